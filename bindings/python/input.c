@@ -271,6 +271,19 @@ static PyObject *stored_offset(twpy_input *self, PyObject *Py_UNUSED(ignored)) {
     return Py_BuildValue("y#", offset.data, (Py_ssize_t)offset.size);
 }
 
+static PyObject *await_safe(twpy_input *self, PyObject *args) {
+    unsigned long long known_count;
+    uint32_t timeout_ms;
+    if (!PyArg_ParseTuple(args, "KI", &known_count, &timeout_ms)) {
+        return NULL;
+    }
+    uint64_t count = known_count;
+    PyThreadState *thread = PyEval_SaveThread();
+    tw_status status = tw_input_await_safe(self->input, timeout_ms, &count);
+    PyEval_RestoreThread(thread);
+    return status == TW_OK ? PyLong_FromUnsignedLongLong(count) : twpy_raise_status(status);
+}
+
 /* (name, type), and then the default if there is one. */
 static int parse_field(PyObject *item, field *out) {
     return PyArg_ParseTuple(item, "UO&|O", &out->name, twpy_parse_type, &out->type, &out->fallback);
@@ -307,10 +320,11 @@ PyObject *twpy_read_input(twpy_plan *self, PyObject *args) {
     uint32_t autocommit_ms;
     unsigned long long max_backlog_rows;
     int is_log = false;
+    int is_prompt = false;
     PyObject *message_list = NULL;
     twpy_array message_fields = TWPY_ARRAY(tw_source_field, twpy_parse_source_field);
-    if (!PyArg_ParseTuple(args, "OppIK|pO", &declaration, &is_append_only, &is_scripted, &autocommit_ms,
-                          &max_backlog_rows, &is_log, &message_list) ||
+    if (!PyArg_ParseTuple(args, "OppIK|pOp", &declaration, &is_append_only, &is_scripted, &autocommit_ms,
+                          &max_backlog_rows, &is_log, &message_list, &is_prompt) ||
         !twpy_parse_list(declaration, &fields)) {
         return NULL;
     }
@@ -325,6 +339,7 @@ PyObject *twpy_read_input(twpy_plan *self, PyObject *args) {
         .is_scripted = is_scripted,
         .autocommit_ms = autocommit_ms,
         .max_backlog_rows = max_backlog_rows,
+        .is_prompt = is_prompt,
         .is_log = is_log,
         .message_fields = message_fields.items,
         .message_field_count = message_fields.count,
@@ -366,6 +381,7 @@ static PyMethodDef methods[] = {
     {"adopt_thread", TWPY_METHOD(adopt_thread), METH_NOARGS, NULL},
     {"set_offset", TWPY_METHOD(set_offset), METH_VARARGS, NULL},
     {"stored_offset", TWPY_METHOD(stored_offset), METH_NOARGS, NULL},
+    {"await_safe", TWPY_METHOD(await_safe), METH_VARARGS, NULL},
     {"report", TWPY_METHOD(report_record), METH_VARARGS, NULL},
     {0},
 };

@@ -1,4 +1,5 @@
 /* module.c: `thalweg._engine`, with the questions that need no plan. */
+#include "connectors.h"
 #include "errors.h"
 #include "input.h"
 #include "plan.h"
@@ -35,7 +36,27 @@ static PyObject *pointer_from(PyObject *Py_UNUSED(module), PyObject *list) {
     return pointer;
 }
 
-static PyMethodDef functions[] = {{"pointer_from", pointer_from, METH_O, NULL}, {0}};
+static PyObject *use_library(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *name;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "sy", &name, &path)) {
+        return NULL;
+    }
+    return tw_use_library(name, path) == TW_OK ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *retry_delay_ms(PyObject *Py_UNUSED(module), PyObject *args) {
+    uint32_t failure_count;
+    return PyArg_ParseTuple(args, "I", &failure_count) ? PyLong_FromUnsignedLong(tw_retry_delay_ms(failure_count))
+                                                       : NULL;
+}
+
+static PyMethodDef functions[] = {
+    {"pointer_from", pointer_from, METH_O, NULL},
+    {"retry_delay_ms", retry_delay_ms, METH_VARARGS, NULL},
+    {"use_library", use_library, METH_VARARGS, NULL},
+    {0},
+};
 
 static bool add_constants(PyObject *module) {
 #define ADD(name) (PyModule_AddIntConstant(module, #name, TW_##name) == 0)
@@ -43,7 +64,7 @@ static bool add_constants(PyObject *module) {
            ADD(FORMAT_JSON_LINES) && ADD(FORMAT_TEXT_LINES) && ADD(FORMAT_TEXT_FILE) && ADD(FORMAT_BINARY) &&
            ADD(BACKWARD) && ADD(FORWARD) && ADD(NEAREST) && ADD(PASS_ALL) && ADD(RESUME) && ADD(RESUME_POSITIONS) &&
            ADD(RECORD) && ADD(REPLAY_AS_BATCH) && ADD(REPLAY_AS_RECORDED) && ADD(NAME_GUESSED) && ADD(NAME_GIVEN) &&
-           ADD(NAME_INTERNAL) && ADD(SQL_MUST_EXIST) && ADD(SQL_CREATE) && ADD(SQL_REPLACE);
+           ADD(NAME_INTERNAL) && ADD(SQL_MUST_EXIST) && ADD(SQL_CREATE) && ADD(SQL_REPLACE) && ADD(DEFAULT_PATIENCE_MS);
 #undef ADD
 }
 
@@ -54,7 +75,8 @@ PyMODINIT_FUNC PyInit__engine(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module &&
         !(add_constants(module) && twpy_add_errors(module) && twpy_add_pointer(module) && twpy_add_values(module) &&
-          twpy_add_plan(module) && twpy_add_input(module) && twpy_add_subject(module))) {
+          twpy_add_plan(module) && twpy_add_input(module) && twpy_add_subject(module) && twpy_add_arrow(module) &&
+          twpy_add_objects(module) && twpy_add_postgres(module))) {
         Py_CLEAR(module);
     }
     return module;

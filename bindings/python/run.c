@@ -52,10 +52,13 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
     if (self->run || !twpy_plan_keep(self, 0, args)) {
         return twpy_raise_status(TW_CLOSED);
     }
-    if (!PyArg_ParseTuple(args, "IIIOiO|O", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
-                          &self->on_error, &options.interrupt_descriptor, &self->on_interrupt, &self->on_warning)) {
+    unsigned long long patience_ms = 0;
+    if (!PyArg_ParseTuple(args, "IIIOiO|OK", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
+                          &self->on_error, &options.interrupt_descriptor, &self->on_interrupt, &self->on_warning,
+                          &patience_ms)) {
         return NULL;
     }
+    options.patience_ms = patience_ms;
     options.continues_on_error = self->on_error != Py_None;
     options.on_error = options.continues_on_error ? on_error : NULL;
     options.on_warning = self->on_warning ? on_warning : NULL;

@@ -18,6 +18,9 @@ typedef struct tw_input_options {
     bool is_scripted;
     uint32_t autocommit_ms;    /* A unit also ends this long after its first row, or when it is large. 0 for neither. */
     uint64_t max_backlog_rows; /* Pushes wait while this many rows await the engine. 0 for the default. */
+    /* For rows that a server sends. A unit also ends whenever the engine is free, so the timer counts only where a
+     * watermark follows. The program learns which rows are safe from tw_input_await_safe(). */
+    bool is_prompt;
     /* It ends by itself when every other source has, and pushes never wait. For what the run says about itself. */
     bool is_log;
     /* If there are any, the last of `fields` is bytes, and holds a JSON object. The table has these in its place. A
@@ -60,6 +63,12 @@ TW_API void tw_input_abort(tw_input *input);
 TW_API TW_MUST_CHECK tw_status tw_input_set_offset(tw_input *input, tw_bytes offset);
 /* Between tw_run_create() and tw_run_wait(): the last offset that an earlier run stored. `data` is NULL if none did. */
 TW_API tw_bytes tw_input_stored_offset(tw_input *input);
+
+/* A row is safe once the sinks have its commit, and so has the journal, for good, if the input is persisted. Its server
+ * may then be told to forget it. For a prompt input: waits until more than `*count` of this run's rows are safe, or the
+ * time is up, and sets `*count` to how many are. Gives TW_CLOSED once the run has ended and there is no more to tell.
+ */
+TW_API TW_MUST_CHECK tw_status tw_input_await_safe(tw_input *input, uint32_t timeout_ms, uint64_t *count);
 
 /* Promises that the calling thread does the commits, and will close the input. The run may then make it the callback
  * thread. */

@@ -21,6 +21,8 @@ typedef enum tw_pass {
     TW_PASS_ALL = 31,
 } tw_pass;
 
+enum { TW_DEFAULT_PATIENCE_MS = 300000 };
+
 /* All zeros gives the defaults. */
 typedef struct tw_run_options {
     uint32_t thread_count;    /* 0 for every core that the process may use. */
@@ -39,6 +41,9 @@ typedef struct tw_run_options {
     bool (*on_interrupt)(void *context);
     int interrupt_descriptor;
 
+    /* How long a sink or a static source goes on trying to reach a server that it has lost. 0 for the default. */
+    uint64_t patience_ms;
+
     const struct tw_persistence *persistence; /* May be NULL. It must last until tw_run_destroy() returns. */
 
     void *context;
@@ -52,6 +57,9 @@ TW_API TW_MUST_CHECK tw_status tw_run_wait(tw_run *run, tw_error *err);
 TW_API void tw_run_cancel(tw_run *run);
 /* Waits for a commit that another thread is running, then frees every thread, descriptor and byte of the run. */
 TW_API void tw_run_destroy(tw_run *run);
+
+/* How long connectors wait before they try a server again, after that many failures in a row. It has jitter. */
+TW_API uint32_t tw_retry_delay_ms(uint32_t failure_count);
 
 /* The optimised plan, a line per operator, for people to read. Lives as long as the plan; NULL if memory ran out. */
 TW_API const char *tw_run_explain(tw_run *run);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from thalweg import _engine
 from thalweg._caller import check_positive
 from thalweg._failures import FailureRouter
 
@@ -36,6 +37,7 @@ class RunContext:
         check_positive(max_expression_batch_size=max_expression_batch_size)
         self.terminates_on_error = terminates_on_error
         self.max_expression_batch_size = max_expression_batch_size
+        self.patience_ms = _patience_ms()
         self.failures = FailureRouter()
         self.storage = storage
         self.caches: CacheFolder | None = None
@@ -47,6 +49,7 @@ class RunContext:
         self._given_loop = event_loop
         self._event_loop: EventLoop | None = None
         self._closers: list[Callable[[], None]] = []
+        self._stragglers: list[Callable[[], None]] = []
         _contexts[plan] = self
 
     def event_loop(self) -> EventLoop:
@@ -61,6 +64,14 @@ class RunContext:
         """For a connector's sockets and threads, however the run ends."""
         self._closers.append(close)
 
+    def after_close(self, wait: Callable[[], None]) -> None:
+        """For a thread that may be waiting for the engine, and so can only end after it."""
+        self._stragglers.append(wait)
+
+    def await_stragglers(self) -> None:
+        for wait in self._stragglers:
+            wait()
+
     def close(self) -> None:
         """Cancels the async calls that are left, and so frees any callback that is waiting for them."""
         del _contexts[self._plan]
@@ -71,6 +82,13 @@ class RunContext:
         if self.caches:
             self.caches.close()
         self.failures.close()
+
+
+def _patience_ms() -> int:
+    seconds = os.environ.get("THALWEG_RETRY_SECONDS")
+    if seconds and not seconds.isdecimal():
+        raise ValueError(f"THALWEG_RETRY_SECONDS must be a whole number of seconds, not {seconds!r}")
+    return max(1000 * int(seconds), 1) if seconds else _engine.DEFAULT_PATIENCE_MS
 
 
 def context_of(plan: Plan) -> RunContext:

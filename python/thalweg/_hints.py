@@ -25,9 +25,8 @@ _TABLE_HABITS = {
     "with_column": "with_columns",
 }
 _ABSENT_CONNECTORS = """
-    airbyte bigquery chroma clickhouse debezium deltalake duckdb dynamodb elasticsearch gdrive iceberg kafka kinesis
-    leann milvus minio mongodb mqtt mssql mysql nats pinecone postgres pubsub pulsar pyfilesystem qdrant questdb
-    rabbitmq redpanda weaviate
+    airbyte bigquery chroma clickhouse duckdb dynamodb elasticsearch iceberg kinesis leann milvus mongodb mssql mysql
+    pinecone pubsub pulsar qdrant questdb rabbitmq weaviate
 """.split()  # noqa: SIM905
 _DISPLAYS = {"compute_and_print", "head", "print", "to_pandas"}
 _REDUCER_HABITS = {"average": "avg", "mean": "avg", "nunique": "count_distinct"}

@@ -161,6 +161,7 @@ def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], sto
                 signals.descriptor,
                 signals.drain,
                 context.failures.warn,
+                context.patience_ms,
             )
             for producer in producers:
                 producer.start()
@@ -168,9 +169,11 @@ def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], sto
         except BaseException as failure:
             context.close()
             _close(plan, may_hang=bool(producers) and not isinstance(failure, Exception))
+            context.await_stragglers()
             raise
         context.close()
         plan.close()
+        context.await_stragglers()
     for producer in producers:
         producer.finish()
 

@@ -316,6 +316,10 @@ tw_status tw_call_on_lead(tw_worker *worker, tw_status (*call)(void *context), v
 
 /* Faults in the data */
 
+uint64_t tw_workers_patience_ms(const tw_workers *workers) {
+    return workers->options.patience_ms ? workers->options.patience_ms : TW_DEFAULT_PATIENCE_MS;
+}
+
 bool tw_workers_continue_on_error(const tw_workers *workers) { return workers->options.continues_on_error; }
 
 tw_status tw_workers_report(tw_workers *workers, const tw_error *fault) {

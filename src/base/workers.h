@@ -56,6 +56,9 @@ void tw_workers_serve_interrupts(tw_workers *workers);
 /* Calls the interrupt hook, whose descriptor is readable, and cancels if it says so. */
 void tw_workers_interrupt(tw_workers *workers);
 
+/* See tw_run_options. */
+uint64_t tw_workers_patience_ms(const tw_workers *workers);
+
 /* Whether a fault in the data is only logged, so that Error cells can exist. */
 bool tw_workers_continue_on_error(const tw_workers *workers);
 /* Handles a fault in the data: logs it and gives TW_OK, or gives its status, to end the run. Safe in any thread. */

@@ -71,6 +71,9 @@ typedef struct {
     /* Emits what was just offered, in any order and from any workers. A retraction is of a row that existed before the
      * commit, and an insertion of one that will exist after it, unless the facts say otherwise. */
     TW_MUST_CHECK tw_status (*read)(tw_source *source, tw_receiver out, tw_worker *lead);
+    /* All that read() has given is safe: the sinks have it, and so has the journal, for good, if the source is
+     * persisted. A server may now be told to forget it. Never waits. May be NULL. */
+    TW_MUST_CHECK tw_status (*settle)(tw_source *source, tw_error *err);
     /* Follows every open(), even a failed one. Frees all that came from the host. */
     void (*close)(tw_source *source);
     /* Called when the plan is destroyed. May be NULL. */
@@ -86,6 +89,7 @@ struct tw_source {
     const char *origin;       /* Set by the plan. */
     const char *guessed_name; /* May be NULL. */
     bool keeps_order;         /* Set before open(), if it must emit its rows in their own order, from one worker. */
+    bool feeds_watermark;     /* Set before the first poll, if the cut into commits decides which rows are late. */
     tw_keeper *keeper;        /* Set if it is persisted. Then it must be ready for any column to be observed. */
     tw_buffer *note;          /* Set while a read() is journalled. */
     int descriptor;           /* After open(): one whose being readable signals the source, or -1. */

@@ -4,6 +4,7 @@
 
 static tw_status read_source(tw_op *op, tw_worker *lead) {
     tw_source_op *self = (tw_source_op *)op;
+    self->is_unsettled |= self->offer.has_unit && self->source->class->settle;
     if (self->offer.has_unit && self->reader.read) {
         return self->reader.read(self->reader.context, self, lead);
     }
@@ -231,6 +232,17 @@ tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead) {
     circuit->may_retract = true;
     circuit->time++;
     return commit(flow, lead);
+}
+
+tw_status tw_dataflow_settle_sources(tw_dataflow *flow, tw_worker *lead) {
+    for (uint32_t index = 0; index < flow->source_count; index++) {
+        tw_source_op *each = flow->sources[index];
+        if (each->is_unsettled) {
+            each->is_unsettled = false;
+            TW_TRY(tw_op_blame(&each->op, each->source->class->settle(each->source, &lead->error), lead));
+        }
+    }
+    return TW_OK;
 }
 
 bool tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush) {

@@ -20,6 +20,7 @@ struct tw_source_op {
     tw_source_reader reader;
     tw_offer offer;
     bool was_signalled;
+    bool is_unsettled;
     uint32_t timer_ms;       /* If not 0, a unit waits this long for more... */
     uint64_t timer_ends_ms;  /* ...which is until this tw_steady_ms(), or 0 if none waits. */
     bool was_caught_up;      /* At the last poll. */
@@ -56,6 +57,9 @@ void tw_dataflow_skip_first_commit(tw_dataflow *flow);
 /* Reads the sources that have been scheduled, computes what follows, and publishes it. Then does the same for what that
  * has left to forget. */
 TW_MUST_CHECK tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead);
+/* Tells the sources that were read since the last call that their rows are safe. */
+TW_MUST_CHECK tw_status tw_dataflow_settle_sources(tw_dataflow *flow, tw_worker *lead);
+
 /* Marks the operators whose sources have ended. One that holds rows back is left alone, with all after it, unless
  * `may_flush`. Then it is made due, and the result is true. */
 bool tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush);

@@ -153,6 +153,7 @@ tw_status tw_persistor_release(tw_persistor *self, tw_worker *lead) {
         TW_TRY(tw_persistor_publish(self, lead));
     }
     self->unsynced_since_ms = 0;
+    TW_TRY(tw_dataflow_settle_sources(self->flow, lead));
     uint64_t due_ms = tw_persistor_due_ms(self);
     TW_TRY(due_ms != TW_NEVER && due_ms <= tw_steady_ms() ? tw_start_checkpoint(self, &lead->error) : TW_OK);
     self->has_failed = false;

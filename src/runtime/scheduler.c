@@ -33,6 +33,7 @@ static tw_status set_timers(tw_dataflow *flow) {
         }
         if (node->kind == TW_NODE_SOURCE && is_followed[index]) {
             ((tw_source_op *)flow->circuit.ops[index])->timer_ms = node->source.facts.timer_ms;
+            node->source.connector->feeds_watermark = true;
         }
     }
     return TW_OK;
@@ -239,6 +240,7 @@ tw_status tw_scheduler_commit(tw_scheduler *scheduler, tw_worker *lead) {
     scheduler->has_started = true;
     TW_TRY(scheduler->persistor ? tw_persistor_commit(scheduler->persistor, &scheduler->idleness, is_flush, lead)
                                 : tw_dataflow_run(flow, lead));
+    TW_TRY(scheduler->persistor ? TW_OK : tw_dataflow_settle_sources(flow, lead));
     tw_workers_trim(lead->all);
     tw_memory_trim(flow->circuit.arena->memory);
     return TW_OK;

@@ -8,7 +8,7 @@ from thalweg.internals.parse_graph import G
 @pytest.fixture(autouse=True)
 def fresh_program(monkeypatch):
     """Each test declares its own graph, and sees none of the settings of whoever runs it."""
-    for name in [name for name in os.environ if name.startswith("PATHWAY_")]:
+    for name in [name for name in os.environ if name.startswith(("PATHWAY_", "THALWEG_RETRY"))]:
         monkeypatch.delenv(name)
     G.clear()
 

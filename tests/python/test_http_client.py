@@ -270,7 +270,7 @@ def test_slack(server, monkeypatch):
         (lambda: pw.io.http.read("localhost/a", schema=Number), ValueError, "must start with http"),
         (lambda: pw.io.http.read("http://localhost"), ValueError, "needs a schema"),
         (lambda: pw.io.http.write(T("name\na"), "http://localhost/{table.nam}"), ValueError, "Did you mean 'name'"),
-        (lambda: pw.io.kafka, AttributeError, "no connector pw.io.kafka yet"),
+        (lambda: pw.io.pulsar, AttributeError, "no connector pw.io.pulsar yet"),
     ],
 )
 def test_mistakes(mistake, error, message):

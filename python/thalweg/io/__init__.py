@@ -4,17 +4,6 @@ from thalweg._lazy import load_on_use
 from thalweg.io._csv_settings import CsvParserSettings
 from thalweg.io._sinks import subscribe
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from thalweg.io import csv, fs, http, jsonlines, logstash, null, plaintext, python, s3, slack, sqlite
-    from thalweg.io._aliases import DurationLike, OnChangeCallback, OnChangeCallbackAsync, OnFinishCallback
-else:
-    __getattr__, __dir__ = load_on_use(
-        __name__,
-        ["csv", "fs", "http", "jsonlines", "logstash", "null", "plaintext", "python", "s3", "slack", "sqlite"],
-        **dict.fromkeys(["DurationLike", "OnChangeCallback", "OnChangeCallbackAsync", "OnFinishCallback"], "_aliases"),
-    )
-
 __all__ = [
     "CsvParserSettings",
     "DurationLike",
@@ -22,15 +11,58 @@ __all__ = [
     "OnChangeCallbackAsync",
     "OnFinishCallback",
     "csv",
+    "debezium",
+    "deltalake",
     "fs",
+    "gdrive",
     "http",
     "jsonlines",
+    "kafka",
     "logstash",
+    "minio",
+    "mqtt",
+    "nats",
     "null",
     "plaintext",
+    "postgres",
+    "pyfilesystem",
     "python",
+    "redpanda",
     "s3",
     "slack",
     "sqlite",
     "subscribe",
 ]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from thalweg.io import (
+        csv,
+        debezium,
+        deltalake,
+        fs,
+        gdrive,
+        http,
+        jsonlines,
+        kafka,
+        logstash,
+        minio,
+        mqtt,
+        nats,
+        null,
+        plaintext,
+        postgres,
+        pyfilesystem,
+        python,
+        redpanda,
+        s3,
+        slack,
+        sqlite,
+    )
+    from thalweg.io._aliases import DurationLike, OnChangeCallback, OnChangeCallbackAsync, OnFinishCallback
+else:
+    __getattr__, __dir__ = load_on_use(
+        __name__,
+        [name for name in __all__ if name.islower() and name not in globals()],
+        **dict.fromkeys(["DurationLike", "OnChangeCallback", "OnChangeCallbackAsync", "OnFinishCallback"], "_aliases"),
+    )

@@ -52,6 +52,18 @@ def batch_rows(max_batch_size: int | None) -> int:
     return _limit("max_batch_size", max_batch_size, least=1)
 
 
+def seconds(parameter: str, interval: object) -> float:
+    """An interval, given as seconds or a timedelta."""
+    import datetime
+
+    length = interval.total_seconds() if isinstance(interval, datetime.timedelta) else interval
+    if isinstance(length, bool) or not isinstance(length, int | float):
+        raise TypeError(f"{parameter} must be a number of seconds or a timedelta, not {interval!r}")
+    if not 0 <= length < float("inf"):
+        raise ValueError(f"{parameter} must be finite, and not negative, unlike {interval!r}")
+    return float(length)
+
+
 def _limit(parameter: str, value: int | None, least: int) -> int:
     if value is None:
         return 0

@@ -57,8 +57,11 @@ struct tw_input {
     uint64_t next_time; /* Of the scripted unit that ends next. */
     uint64_t open_ends_at_ms;
     bool timer_is_set; /* The engine will poll by then. */
+    bool is_announced; /* The engine has been woken since its last poll. */
+    bool keeps_timer;
     bool has_been_polled, is_finite, makes_ids;
     tw_unit *last_offered;
+    uint64_t read_rows, safe_rows;
 
     /* The position, which only the engine's side uses: */
     uint64_t earlier_numbers; /* How many the runs before this one have used. */
@@ -70,6 +73,12 @@ struct tw_input {
 /* These need the lock. */
 static inline uint64_t tw_input_unit_ends_ms(const tw_input *input) {
     return input->open_ends_at_ms + (input->open && input->awaits_offset ? input->options.autocommit_ms : 0);
+}
+
+/* Whether the open unit would end if the engine polled. */
+static inline bool tw_input_is_ready(const tw_input *input) {
+    return input->options.is_prompt && input->open && !input->is_held && !input->awaits_offset &&
+           !(input->keeps_timer && input->options.autocommit_ms);
 }
 
 void tw_input_end_unit(tw_input *input, bool is_explicit);

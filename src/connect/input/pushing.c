@@ -31,6 +31,13 @@ static void wake_engine(const tw_input *input) {
     }
 }
 
+static void announce(tw_input *input) {
+    if (!input->is_announced && tw_input_is_ready(input)) {
+        input->is_announced = true;
+        wake_engine(input);
+    }
+}
+
 /* Only a unit's first row can wait, since the engine could not take part of a unit to make room. */
 static bool must_wait(const tw_input *input) {
     if (input->open || !input->host || input->is_closed || input->options.is_log) {
@@ -98,7 +105,7 @@ static bool is_unit_full(const tw_input *input) {
     uint64_t limit = input->options.max_backlog_rows;
     /* A unit that ended between rows and their offset would have them sent again after a crash. */
     uint64_t slack = input->awaits_offset ? 2 : 1;
-    bool is_large = input->options.autocommit_ms &&
+    bool is_large = (input->options.autocommit_ms || input->options.is_prompt) &&
                     (unit->rows.row_count >= slack * TW_UNIT_ROWS || bytes_of(unit) >= slack * TW_UNIT_BYTES);
     return is_large || (limit && unit->rows.row_count >= slack * limit);
 }
@@ -125,6 +132,7 @@ static tw_status append(tw_input *input, const tw_change *change, tw_error *err)
         tw_input_end_unit(input, false);
         wake_engine(input);
     }
+    announce(input);
     return TW_OK;
 }
 
@@ -167,6 +175,7 @@ static tw_status set_offset(tw_input *input, tw_bytes offset) {
         tw_input_end_unit(input, false);
         wake_engine(input);
     }
+    announce(input);
     return TW_OK;
 }
 
@@ -199,6 +208,7 @@ void tw_input_hold(tw_input *input, bool is_held) {
         } else if (has_timer) {
             set_timer(input);
         }
+        announce(input);
     }
     tw_mutex_unlock(&input->mutex);
 }
@@ -281,6 +291,19 @@ tw_status tw_input_commit_at(tw_input *input, uint64_t time) {
         tw_input_end_unit(input, true);
         input->next_time += 2;
     }
+    tw_mutex_unlock(&input->mutex);
+    return status;
+}
+
+tw_status tw_input_await_safe(tw_input *input, uint32_t timeout_ms, uint64_t *count) {
+    tw_mutex_lock(&input->mutex);
+    uint64_t now_ms = tw_steady_ms();
+    for (uint64_t until_ms = now_ms + timeout_ms;
+         input->safe_rows <= *count && !input->is_detached && now_ms < until_ms; now_ms = tw_steady_ms()) {
+        tw_condition_wait_ms(&input->has_changed, &input->mutex, (uint32_t)(until_ms - now_ms));
+    }
+    tw_status status = input->is_detached && input->safe_rows <= *count ? TW_CLOSED : TW_OK;
+    *count = input->safe_rows;
     tw_mutex_unlock(&input->mutex);
     return status;
 }

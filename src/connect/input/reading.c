@@ -22,7 +22,8 @@ static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *e
         .has_unique_ids = !self->options.has_own_ids,
         .is_log = self->options.is_log,
         .is_timeless = self->options.is_scripted,
-        .can_be_adopted = !is_closed && !self->options.autocommit_ms && !self->options.max_backlog_rows,
+        .can_be_adopted =
+            !is_closed && !self->options.autocommit_ms && !self->options.max_backlog_rows && !self->options.is_prompt,
         .row_guess = self->queued_rows,
     };
     tw_mutex_unlock(&self->mutex);
@@ -68,7 +69,9 @@ static tw_status poll_input(tw_source *source, bool was_signalled, tw_offer *off
     tw_mutex_lock(&self->mutex);
     run_timer(self, offer);
     bool log_ends = self->options.is_log && offer->is_alone;
-    if (log_ends) {
+    self->keeps_timer = source->feeds_watermark;
+    self->is_announced = false;
+    if (log_ends || tw_input_is_ready(self)) {
         tw_input_end_unit(self, false);
     }
     /* Live rows stay out of the first commit, so that what it holds does not depend on a race. */
@@ -139,6 +142,7 @@ static tw_unit *drop_first_unit(tw_input *self) {
     self->queue_end = next ? self->queue_end : &self->queue;
     self->queued_rows -= unit->rows.row_count;
     self->queued_bytes -= unit->rows.arena.held_bytes;
+    self->read_rows += unit->rows.row_count;
     self->read_numbers = unit->first_number + unit->rows.row_count;
     if (unit->has_offset) {
         tw_buffer former = self->offset;
@@ -171,6 +175,18 @@ static tw_status read_input(tw_source *source, tw_receiver out, tw_worker *lead)
         uint64_t shared_rows = is_large && !source->keeps_order ? rows->row_count : 0;
         TW_TRY(tw_run_tasks(lead, tw_batch_chunk_count(rows), shared_rows, emit_chunk, &job));
         is_last = job.unit == self->last_offered;
+    }
+    return TW_OK;
+}
+
+static tw_status settle(tw_source *source, tw_error *err) {
+    (void)err;
+    tw_input *self = (tw_input *)source;
+    if (self->options.is_prompt) {
+        tw_mutex_lock(&self->mutex);
+        self->safe_rows = self->read_rows;
+        tw_condition_wake_all(&self->has_changed);
+        tw_mutex_unlock(&self->mutex);
     }
     return TW_OK;
 }
@@ -235,6 +251,7 @@ tw_status tw_input_create(const tw_input_options *options, const tw_field *colum
                                           .open = open_input,
                                           .poll = poll_input,
                                           .read = read_input,
+                                          .settle = settle,
                                           .close = detach,
                                           .destroy = destroy,
                                           .keeping = &tw_input_keeping};

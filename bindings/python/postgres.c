@@ -1,0 +1,5 @@
+#include "connectors.h"
+
+static PyMethodDef functions[] = {{0}};
+
+bool twpy_add_postgres(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }
