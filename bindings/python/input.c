@@ -321,10 +321,11 @@ PyObject *twpy_read_input(twpy_plan *self, PyObject *args) {
     unsigned long long max_backlog_rows;
     int is_log = false;
     int is_prompt = false;
+    int has_text_messages = false;
     PyObject *message_list = NULL;
     twpy_array message_fields = TWPY_ARRAY(tw_source_field, twpy_parse_source_field);
-    if (!PyArg_ParseTuple(args, "OppIK|pOp", &declaration, &is_append_only, &is_scripted, &autocommit_ms,
-                          &max_backlog_rows, &is_log, &message_list, &is_prompt) ||
+    if (!PyArg_ParseTuple(args, "OppIK|pOpp", &declaration, &is_append_only, &is_scripted, &autocommit_ms,
+                          &max_backlog_rows, &is_log, &message_list, &is_prompt, &has_text_messages) ||
         !twpy_parse_list(declaration, &fields)) {
         return NULL;
     }
@@ -343,6 +344,7 @@ PyObject *twpy_read_input(twpy_plan *self, PyObject *args) {
         .is_log = is_log,
         .message_fields = message_fields.items,
         .message_field_count = message_fields.count,
+        .has_text_messages = has_text_messages,
     };
     PyObject *table = NULL;
     twpy_input *input = is_parsed ? (twpy_input *)PyType_GenericAlloc(twpy_input_type, 0) : NULL;

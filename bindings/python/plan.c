@@ -124,6 +124,8 @@ static PyMethodDef methods[] = {
     METHOD(read_sqlite),
     METHOD(write_sqlite),
     METHOD(check_sqlite_output),
+    METHOD(publish),
+    METHOD(check_message_output),
     METHOD(subscribe),
     METHOD(persist),
     METHOD(set_name),

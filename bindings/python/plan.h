@@ -38,6 +38,13 @@ int twpy_parse_udf(PyObject *capsule, const tw_udf **out);
 /* Makes the raised exception the one that the run ends with, unless it has one. Returns TW_CALLBACK_FAILED. */
 tw_status twpy_plan_catch(twpy_plan *self);
 
+/* The status of a callback that gave `result`, or NULL if it raised. Takes the reference. */
+static inline tw_status twpy_plan_outcome(twpy_plan *self, PyObject *result) {
+    tw_status status = result ? TW_OK : twpy_plan_catch(self);
+    Py_XDECREF(result);
+    return status;
+}
+
 typedef PyObject *twpy_plan_method(twpy_plan *self, PyObject *args);
 
 /* expressions.c */
@@ -56,6 +63,8 @@ twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots;
 twpy_plan_method twpy_read_files, twpy_write_file;
 /* sqlite.c */
 twpy_plan_method twpy_read_sqlite, twpy_write_sqlite, twpy_check_sqlite_output;
+/* messages.c */
+twpy_plan_method twpy_publish, twpy_check_message_output;
 /* udf.c, input.c, subscribe.c */
 twpy_plan_method twpy_udf, twpy_chunk_udf, twpy_reducer_udf, twpy_read_input, twpy_subscribe;
 /* persistence.c */

@@ -47,6 +47,17 @@ static bool on_interrupt(void *context) {
     return result == NULL;
 }
 
+static PyObject *raise_cause(const twpy_plan *self, const tw_error *error) {
+    if (self->failure && (error->status == TW_CALLBACK_FAILED || error->status == TW_CANCELLED)) {
+        twpy_note_origin(self->failure, error->origin);
+        return twpy_raise_again(Py_NewRef(self->failure));
+    }
+    if (self->source_failure && error->status == TW_CALLBACK_FAILED) {
+        return twpy_raise_again(Py_NewRef(self->source_failure));
+    }
+    return twpy_raise(error);
+}
+
 PyObject *twpy_start(twpy_plan *self, PyObject *args) {
     tw_run_options options = {.persistence = self->persistence, .context = self};
     if (self->run || !twpy_plan_keep(self, 0, args)) {
@@ -70,7 +81,7 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
     tw_status status = tw_run_create(self->plan, &options, &run, &error);
     PyEval_RestoreThread(thread);
     if (status != TW_OK) {
-        return twpy_raise(&error);
+        return raise_cause(self, &error);
     }
     self->run = run;
     Py_RETURN_NONE;
@@ -87,14 +98,7 @@ PyObject *twpy_wait(twpy_plan *self, PyObject *Py_UNUSED(args)) {
     if (status == TW_OK) {
         Py_RETURN_NONE;
     }
-    if (self->failure && (status == TW_CALLBACK_FAILED || status == TW_CANCELLED)) {
-        twpy_note_origin(self->failure, error.origin);
-        return twpy_raise_again(Py_NewRef(self->failure));
-    }
-    if (self->source_failure && status == TW_CALLBACK_FAILED) {
-        return twpy_raise_again(Py_NewRef(self->source_failure));
-    }
-    return twpy_raise(&error);
+    return raise_cause(self, &error);
 }
 
 PyObject *twpy_blame_source(twpy_plan *self, PyObject *args) {

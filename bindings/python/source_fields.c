@@ -2,6 +2,10 @@
 
 #include "plan.h"
 
+int twpy_parse_field(PyObject *item, tw_field *out) {
+    return PyArg_ParseTuple(item, "sO&", &out->name, twpy_parse_type, &out->type);
+}
+
 int twpy_parse_source_field(PyObject *item, tw_source_field *out) {
     PyObject *fallback = NULL;
     int is_key;

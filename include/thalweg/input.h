@@ -27,6 +27,7 @@ typedef struct tw_input_options {
      * message that is blank makes no row, and a bad one is reported as a bad line of a file is. */
     const tw_source_field *message_fields;
     uint32_t message_field_count;
+    bool has_text_messages; /* Instead, a message is the value of one str field, and is stripped of white space. */
 } tw_input_options;
 
 /* On success the caller owns `*input`, and ends it with tw_input_release(). Fails as plan.h describes. */

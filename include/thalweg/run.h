@@ -36,8 +36,8 @@ typedef struct tw_run_options {
     /* Is told, in the same way, of what ends no run and should not pass unseen, such as late rows. */
     void (*on_warning)(void *context, const tw_error *warning);
 
-    /* If `on_interrupt` is set, the thread in tw_run_wait() calls it whenever `interrupt_descriptor` is readable, even
-     * during a commit. It must drain the descriptor, and returns whether to cancel the run. */
+    /* If `on_interrupt` is set, the thread in tw_run_create() or tw_run_wait() calls it whenever `interrupt_descriptor`
+     * is readable, even during a commit. It must drain the descriptor, and returns whether to cancel the run. */
     bool (*on_interrupt)(void *context);
     int interrupt_descriptor;
 

@@ -13,6 +13,7 @@
 #include "thalweg/input.h"
 #include "thalweg/libraries.h"
 #include "thalweg/loop.h"
+#include "thalweg/messages.h"
 #include "thalweg/neighbours.h"
 #include "thalweg/nested.h"
 #include "thalweg/persistence.h"

@@ -57,6 +57,9 @@ FORMAT_BINARY: Final[int]
 SQL_MUST_EXIST: Final[int]
 SQL_CREATE: Final[int]
 DEFAULT_PATIENCE_MS: int
+PAYLOAD_JSON: int
+PAYLOAD_DSV: int
+PAYLOAD_VALUE: int
 SQL_REPLACE: Final[int]
 
 PASS_ALL: Final[int]
@@ -92,6 +95,11 @@ class Pointer:
     def __le__(self, other: Pointer, /) -> bool: ...
     def __gt__(self, other: Pointer, /) -> bool: ...
     def __ge__(self, other: Pointer, /) -> bool: ...
+
+# The members of tw_message_output, with lists for its arrays.
+_MessageOutput: TypeAlias = tuple[str | None, int, int, bytes, int, int, list[int], list[int]]
+# The topic, the key, the payload and the headers.
+_Message: TypeAlias = tuple[str, bytes | None, bytes | None, dict[str, str | bytes | None]]
 
 def function_type(function: str, arguments: list[_Type], constants: dict[int, object] = ..., /) -> _Type: ...
 def reducer_type(function: str, arguments: list[_Type], /) -> _Type: ...
@@ -246,8 +254,18 @@ class Plan:
         is_log: bool = False,
         message_fields: list[tuple[Any, ...]] = ...,  # As for `read_files`. The last of `fields` is decoded to them.
         is_prompt: bool = False,
+        has_text_messages: bool = False,
         /,
     ) -> tuple[_Table, Input]: ...
+    def publish(
+        self,
+        table: _Table,
+        output: _MessageOutput,
+        send: Callable[[list[_Message]], object],
+        flush: Callable[[], object],
+        /,
+    ) -> None: ...
+    def check_message_output(self, fields: list[tuple[str, _Type]], output: _MessageOutput, /) -> None: ...
     def write_file(self, table: _Table, path: bytes, format: int, sort_by: list[int], /) -> None: ...
     def read_sqlite(
         self,

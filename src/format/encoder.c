@@ -237,14 +237,15 @@ tw_status tw_encode(const tw_encoder *encoder, const tw_chunk *chunk, uint64_t t
 
 /* Setting up. */
 
-static tw_status take_field(const tw_field *field, tw_arena *arena, const char **name, tw_error *err) {
-    if (strcmp(field->name, "time") == 0 || strcmp(field->name, "diff") == 0) {
-        return tw_fail(err, TW_BAD_KEY,
-                       "column '%s' has the name of one that the output adds (`time` and `diff`); rename it",
-                       field->name);
+tw_status tw_encoder_check_names(const tw_field *fields, uint32_t field_count, tw_error *err) {
+    for (const tw_field *field = fields; field < fields + field_count; field++) {
+        if (strcmp(field->name, "time") == 0 || strcmp(field->name, "diff") == 0) {
+            return tw_fail(err, TW_BAD_KEY,
+                           "column '%s' has the name of one that the output adds (`time` and `diff`); rename it",
+                           field->name);
+        }
     }
-    *name = tw_arena_copy_text(arena, field->name);
-    return *name ? TW_OK : TW_OUT_OF_MEMORY;
+    return TW_OK;
 }
 
 static tw_bytes name_of(const tw_encoder *encoder, uint32_t field) {
@@ -286,11 +287,13 @@ tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint3
     if (format != TW_FORMAT_CSV && format != TW_FORMAT_JSON_LINES) {
         return tw_fail(err, TW_BAD_VALUE, "a table can be written only as CSV or JSON Lines");
     }
+    TW_TRY(tw_encoder_check_names(fields, field_count, err));
     tw_encoder *encoder = TW_ARRAY(arena, tw_encoder, 1);
     const char **names = TW_ARRAY(arena, const char *, field_count);
     TW_TRY_ALLOC(encoder && names);
     for (uint32_t field = 0; field < field_count; field++) {
-        TW_TRY(take_field(&fields[field], arena, &names[field], err));
+        names[field] = tw_arena_copy_text(arena, fields[field].name);
+        TW_TRY_ALLOC(names[field]);
     }
     *encoder = (tw_encoder){.format = format,
                             .field_count = field_count,

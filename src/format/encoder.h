@@ -13,6 +13,9 @@ typedef struct tw_encoder tw_encoder;
 TW_MUST_CHECK tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint32_t field_count,
                                           tw_arena *arena, tw_encoder **out, tw_error *err);
 
+/* The second of those checks. */
+TW_MUST_CHECK tw_status tw_encoder_check_names(const tw_field *fields, uint32_t field_count, tw_error *err);
+
 /* What precedes the first line: the CSV header, or nothing. */
 tw_bytes tw_encoder_header(const tw_encoder *encoder);
 

@@ -3,6 +3,7 @@
 
 #include "format/fault.h"
 #include "format/lines.h"
+#include "value/utf8.h"
 #include "value/view.h"
 
 /* So many bytes of messages are decoded at once, or one that is larger. */
@@ -50,12 +51,18 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     return job->how->out.receive(job->how->out.context, &out, worker);
 }
 
+static tw_message_name name_of(const tw_message_decoding *how, const tw_chunk *chunk, uint32_t row) {
+    return how->name ? how->name(how->out.context, chunk, row) : (tw_message_name){"the message"};
+}
+
 static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worker *worker) {
     const decoding *job = context;
-    tw_bytes message = tw_view_bytes(&job->messages[message_at(job, job->reached, bad->record_start)]);
+    uint32_t row = message_at(job, job->reached, bad->record_start);
+    tw_bytes message = tw_view_bytes(&job->messages[row]);
     bool is_in_field = bad->field != TW_NO_FIELD;
-    return tw_report(worker, job->how->origin, TW_BAD_INPUT, "the message %s, byte %zu%s%s%s: %s",
-                     tw_excerpt_of(message).text, bad->offset - bad->record_start + 1, is_in_field ? ", field \"" : "",
+    return tw_report(worker, job->how->origin, TW_BAD_INPUT, "%s %s, byte %zu%s%s%s: %s",
+                     name_of(job->how, job->chunk, row).text, tw_excerpt_of(message).text,
+                     bad->offset - bad->record_start + 1, is_in_field ? ", field \"" : "",
                      is_in_field ? job->how->format->fields[bad->field].name : "", is_in_field ? "\"" : "", bad->cause);
 }
 
@@ -63,6 +70,9 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
 static void copy_as_line(char *line, tw_bytes message) {
     char *end = line + message.size;
     memcpy(line, message.data, message.size);
+    if (TW_UNLIKELY(message.size >= 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0)) {
+        memset(line, ' ', 3); /* Some producers begin with a byte order mark. */
+    }
     for (char *at = line; (at = memchr(at, '\n', (size_t)(end - at))) != NULL;) {
         *at = '\r';
     }
@@ -88,7 +98,34 @@ static tw_status decode_run(decoding *job, tw_worker *worker) {
     return tw_decode(job->how->decoder, &run, worker);
 }
 
+static tw_status decode_texts(const tw_message_decoding *how, const tw_chunk *chunk, tw_worker *worker) {
+    const tw_column *messages = &chunk->columns[chunk->column_count - 1];
+    tw_column *columns = TW_COPY(&worker->scratch, tw_column, chunk->columns, chunk->column_count);
+    tw_writer texts;
+    TW_TRY_ALLOC(columns);
+    TW_TRY(tw_writer_open(&texts, TW_STR, chunk->row_count, &worker->scratch));
+    for (uint32_t row = 0; row < chunk->row_count; row++) {
+        tw_bytes message = tw_view_bytes((const tw_view *)messages->values + row);
+        size_t valid_size = tw_utf8_valid_size(message);
+        if (tw_mark_at(messages, row)) {
+            TW_TRY(tw_writer_mark(&texts, row, tw_mark_at(messages, row)));
+        } else if (valid_size == message.size) {
+            TW_TRY(tw_writer_borrow(&texts, row, &(tw_value){TW_STR, .as_bytes = tw_utf8_trim(message)}));
+        } else {
+            TW_TRY(tw_report(worker, how->origin, TW_BAD_INPUT, "%s %s, byte %zu: this is not UTF-8. Read it as raw",
+                             name_of(how, chunk, row).text, tw_excerpt_of(message).text, valid_size + 1));
+            TW_TRY(tw_writer_mark(&texts, row, TW_MARK_ERROR));
+        }
+    }
+    columns[chunk->column_count - 1] = tw_writer_column(&texts);
+    return how->out.receive(how->out.context,
+                            &(tw_chunk){chunk->row_count, chunk->column_count, columns, chunk->weights}, worker);
+}
+
 tw_status tw_decode_messages(const tw_message_decoding *how, const tw_chunk *chunk, tw_worker *worker) {
+    if (how->format->kind == TW_FORMAT_TEXT_FILE) {
+        return decode_texts(how, chunk, worker);
+    }
     decoding job = {.how = how,
                     .chunk = chunk,
                     .messages = chunk->columns[chunk->column_count - 1].values,
@@ -102,23 +139,34 @@ tw_status tw_decode_messages(const tw_message_decoding *how, const tw_chunk *chu
     return TW_OK;
 }
 
-tw_status tw_encode_messages(const tw_encoder *encoder, const tw_chunk *chunk, uint64_t time, tw_buffer *text,
-                             tw_worker *worker, tw_chunk *out) {
+tw_status tw_encode_each_once(const tw_encoder *encoder, const tw_chunk *chunk, uint64_t time, tw_buffer *text,
+                              tw_worker *worker) {
     int64_t *signs = TW_ARRAY(&worker->scratch, int64_t, chunk->row_count);
-    tw_view *messages = TW_ARRAY(&worker->scratch, tw_view, chunk->row_count);
-    tw_column *columns = TW_ARRAY(&worker->scratch, tw_column, chunk->column_count + 1);
-    TW_TRY_ALLOC(signs && messages && columns);
+    TW_TRY_ALLOC(signs);
     for (uint32_t row = 0; row < chunk->row_count; row++) {
-        signs[row] = chunk->weights && chunk->weights[row] < 0 ? -1 : 1;
+        signs[row] = tw_weight_at(chunk, row) < 0 ? -1 : 1;
     }
     text->size = 0;
-    TW_TRY(tw_encode(encoder, &(tw_chunk){chunk->row_count, chunk->column_count, chunk->columns, signs}, time, text,
-                     worker));
+    return tw_encode(encoder, &(tw_chunk){chunk->row_count, chunk->column_count, chunk->columns, signs}, time, text,
+                     worker);
+}
+
+tw_bytes tw_take_json_line(tw_bytes *lines) {
+    size_t size = tw_next_line(*lines, 1);
+    *lines = (tw_bytes){lines->data + size, lines->size - size};
+    return (tw_bytes){lines->data - size, size - 1};
+}
+
+tw_status tw_encode_messages(const tw_encoder *encoder, const tw_chunk *chunk, uint64_t time, tw_buffer *text,
+                             tw_worker *worker, tw_chunk *out) {
+    tw_view *messages = TW_ARRAY(&worker->scratch, tw_view, chunk->row_count);
+    tw_column *columns = TW_ARRAY(&worker->scratch, tw_column, chunk->column_count + 1);
+    TW_TRY_ALLOC(messages && columns);
+    TW_TRY(tw_encode_each_once(encoder, chunk, time, text, worker));
     tw_bytes lines = {text->data, text->size};
-    for (size_t row = 0, start = 0; row < chunk->row_count; row++) {
-        size_t end = tw_next_line(lines, start + 1);
-        messages[row] = tw_view_of(lines.data + start, end - start - 1);
-        start = end;
+    for (size_t row = 0; row < chunk->row_count; row++) {
+        tw_bytes line = tw_take_json_line(&lines);
+        messages[row] = tw_view_of(line.data, line.size);
     }
     memcpy(columns, chunk->columns, chunk->column_count * sizeof *columns);
     columns[chunk->column_count] = (tw_column){TW_BYTES, messages, NULL};

@@ -211,6 +211,7 @@ static tw_status start(tw_run *run, const tw_run_options *options, tw_error *err
     tw_plan *plan = run->plan;
     run->host.workers = tw_workers_create(plan->memory, options);
     TW_TRY_ALLOC(run->host.workers);
+    tw_workers_serve_interrupts(run->host.workers); /* Opening a connector may wait for its server. */
     TW_TRY(tw_bell_open(&run->bell, err));
     TW_TRY(tw_plan_sort(plan));
     TW_TRY(describe_sources(run, err));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from thalweg import _callables
 from thalweg._expression.expression import ColumnReference
+from thalweg._expression.this import this
 from thalweg._graph.nodes import Projection, Sink
 from thalweg._table.table import Table
 from thalweg.internals.parse_graph import G
@@ -37,7 +38,8 @@ class TableSink(Sink):
             raise TypeError(f"{parameter} takes a list of columns, as in {parameter}=[table.name]")
         positions = []
         for column in columns or ():
-            if not isinstance(column, ColumnReference) or column.table is not table or column.name == "id":
+            is_own = isinstance(column, ColumnReference) and (column.table is table or column.table is this)
+            if not is_own or column.name not in self.input.names:
                 raise ValueError(f"{parameter} takes columns of the table that is written, not {column!r}")
             positions.append(1 + self.input.names.index(column.name))
         return positions

@@ -116,7 +116,7 @@ static tw_status emit_slice(const reading *job, const tw_chunk *whole, uint64_t 
         }
         ((tw_column *)slice.columns)[TW_ID] = (tw_column){TW_POINTER, ids, NULL};
     }
-    tw_message_decoding how = {input->decoder, &input->message_format, input->source.origin, job->out};
+    tw_message_decoding how = {input->decoder, &input->message_format, input->source.origin, job->out, NULL};
     return input->decoder ? tw_decode_messages(&how, &slice, worker)
                           : job->out.receive(job->out.context, &slice, worker);
 }
@@ -255,8 +255,9 @@ tw_status tw_input_create(const tw_input_options *options, const tw_field *colum
                                           .close = detach,
                                           .destroy = destroy,
                                           .keeping = &tw_input_keeping};
-    tw_format format = {
-        .kind = TW_FORMAT_JSON_LINES, .fields = options->message_fields, .field_count = options->message_field_count};
+    tw_format format = {.kind = options->has_text_messages ? TW_FORMAT_TEXT_FILE : TW_FORMAT_JSON_LINES,
+                        .fields = options->message_fields,
+                        .field_count = options->message_field_count};
     TW_TRY(format.field_count ? take_messages(options, &format, &columns, arena, err) : TW_OK);
     uint32_t column_count = options->field_count + 1;
     uint32_t *kept = TW_ARRAY(arena, uint32_t, column_count);
