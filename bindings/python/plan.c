@@ -126,6 +126,8 @@ static PyMethodDef methods[] = {
     METHOD(check_sqlite_output),
     METHOD(publish),
     METHOD(check_message_output),
+    METHOD(read_kafka),
+    METHOD(write_kafka),
     METHOD(subscribe),
     METHOD(persist),
     METHOD(set_name),

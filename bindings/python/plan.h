@@ -63,8 +63,8 @@ twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots;
 twpy_plan_method twpy_read_files, twpy_write_file;
 /* sqlite.c */
 twpy_plan_method twpy_read_sqlite, twpy_write_sqlite, twpy_check_sqlite_output;
-/* messages.c */
-twpy_plan_method twpy_publish, twpy_check_message_output;
+/* messages.c, kafka.c */
+twpy_plan_method twpy_publish, twpy_check_message_output, twpy_read_kafka, twpy_write_kafka;
 /* udf.c, input.c, subscribe.c */
 twpy_plan_method twpy_udf, twpy_chunk_udf, twpy_reducer_udf, twpy_read_input, twpy_subscribe;
 /* persistence.c */

@@ -11,6 +11,7 @@
 #include "thalweg/expr.h"
 #include "thalweg/files.h"
 #include "thalweg/input.h"
+#include "thalweg/kafka.h"
 #include "thalweg/libraries.h"
 #include "thalweg/loop.h"
 #include "thalweg/messages.h"

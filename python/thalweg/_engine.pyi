@@ -60,6 +60,10 @@ DEFAULT_PATIENCE_MS: int
 PAYLOAD_JSON: int
 PAYLOAD_DSV: int
 PAYLOAD_VALUE: int
+KAFKA_RAW: int
+KAFKA_TEXT: int
+KAFKA_JSON: int
+KAFKA_DEBEZIUM: int
 SQL_REPLACE: Final[int]
 
 PASS_ALL: Final[int]
@@ -266,6 +270,29 @@ class Plan:
         /,
     ) -> None: ...
     def check_message_output(self, fields: list[tuple[str, _Type]], output: _MessageOutput, /) -> None: ...
+    def read_kafka(
+        self,
+        settings: list[tuple[str, str]],
+        topic: str,
+        format: int,
+        fields: list[tuple[Any, ...]],  # As for `read_files`.
+        key_field_count: int,
+        is_framed: bool,
+        has_metadata: bool,
+        is_static: bool,
+        start_time_ms: int,  # Negative for none.
+        autocommit_ms: int,
+        max_backlog_rows: int,
+        /,
+    ) -> _Table: ...
+    def write_kafka(
+        self,
+        table: _Table,
+        settings: list[tuple[str, str]],
+        output: _MessageOutput,
+        schema_id: int,  # Negative for none.
+        /,
+    ) -> None: ...
     def write_file(self, table: _Table, path: bytes, format: int, sort_by: list[int], /) -> None: ...
     def read_sqlite(
         self,

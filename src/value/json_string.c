@@ -60,3 +60,15 @@ tw_status tw_json_unescape(tw_bytes *text, tw_arena *arena) {
     *text = (tw_bytes){start, (size_t)(out - start)};
     return TW_OK;
 }
+
+char *tw_json_quote_any_bytes(char *out, tw_bytes text) {
+    *out++ = '"';
+    while (text.size) {
+        size_t size = tw_utf8_valid_size(text);
+        out = size ? tw_json_escape(out, (tw_bytes){text.data, size}) : tw_utf8_put(out, 0xFFFD);
+        size += size == 0;
+        text = (tw_bytes){text.data + size, text.size - size};
+    }
+    *out++ = '"';
+    return out;
+}

@@ -15,6 +15,11 @@ size_t tw_json_escaped_size(tw_bytes text);
 /* Writes that many bytes, and returns their end. */
 char *tw_json_escape(char *out, tw_bytes text);
 
+static inline size_t tw_json_quoted_room(size_t text_size) { return (TW_JSON_ESCAPE_BYTES * text_size) + 2; }
+/* Writes a string, with its quotes, in which each byte that is not UTF-8 is a replacement character. Returns its end.
+ */
+char *tw_json_quote_any_bytes(char *out, tw_bytes text);
+
 /* The value of `\uXXXX`, or a negative number. */
 TW_INLINE int32_t tw_json_read_code_unit(const char *at, const char *end) {
     static const uint8_t values_plus_one[256] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,

@@ -40,11 +40,13 @@ class Cluster:
             "bootstrap.servers": self.address,
             "group.id": f"group {next(_numbers)}",
             "auto.offset.reset": "earliest",
+            "fetch.wait.max.ms": "5",
+            "reconnect.backoff.max.ms": "100",
         }
         return own | {name.replace("_", "."): str(value) for name, value in more.items()}
 
-    def topic(self, *values, partitions=1):
-        name = f"topic-{next(_numbers)}"
+    def topic(self, *values, partitions=1, name=None):
+        name = name or f"topic_{next(_numbers)}"
         assert _library.rd_kafka_mock_topic_create(self._mock, name.encode(), partitions, 1) == 0
         self.send(name, *values)
         return name
@@ -52,7 +54,7 @@ class Cluster:
     def send(self, topic, *values, **options):
         """Each value is a payload, or a dict of the keywords for one message."""
         self._producer = self._producer or confluent_kafka.Producer(
-            {"bootstrap.servers": self.address, "linger.ms": 0, "log_level": 0, "reconnect.backoff.max.ms": 100}
+            {"bootstrap.servers": self.address, "log_level": 0, "reconnect.backoff.max.ms": 100}
         )
         for value in values:
             self._producer.produce(topic, **options | (value if isinstance(value, dict) else {"value": value}))
@@ -77,6 +79,11 @@ class Cluster:
         (found,) = consumer.committed([confluent_kafka.TopicPartition(topic, partition)], _SECONDS)
         consumer.close()
         return found.offset
+
+    def commit(self, settings, topic, offset):
+        consumer = confluent_kafka.Consumer(settings)
+        consumer.commit(offsets=[confluent_kafka.TopicPartition(topic, 0, offset)], asynchronous=False)
+        consumer.close()
 
     def set_down(self):
         assert _library.rd_kafka_mock_broker_set_down(self._mock, 1) == 0
