@@ -3,14 +3,15 @@ import json
 import threading
 import traceback
 
-import numpy as np
 import pytest
 
 import http_server
 import thalweg as pw
 from helpers import T, follow, rows, table_of
-from http_server import AT_ONCE, free_port, hang_up, reply
+from http_server import AT_ONCE, hang_up, reply
+from live_runs import every_type, failure_of_run
 from restarts import Number, config, news
+from servers import free_port
 from thalweg.internals.parse_graph import G
 from thalweg.io.http import _download
 
@@ -30,20 +31,7 @@ def told(failure):
 
 
 def test_every_type_makes_the_round_trip(server):
-    table = table_of(
-        flag=(bool, [True]),
-        n=(int | None, [None]),
-        x=(float, [0.1]),
-        text=(str, ['a "b"\né']),
-        data=(bytes, [b"\0\xff"]),
-        naive=(pw.DateTimeNaive, [pw.DateTimeNaive("2026-01-02T03:04:05.000000006")]),
-        utc=(pw.DateTimeUtc, [pw.DateTimeUtc("2026-01-02T03:04:05+00:00")]),
-        span=(pw.Duration, [pw.Duration(seconds=3)]),
-        document=(pw.Json, [pw.Json({"a": [1]})]),
-        items=(list[int], [[1, 2]]),
-        key=(pw.Pointer, [pw.Pointer(7)]),
-        array=(np.ndarray, [np.array([1.5])]),
-    )
+    table = every_type()
     pw.io.http.write(table, server.url)
     pw.run()
     [request] = server.seen
@@ -244,6 +232,25 @@ def test_a_restart_sends_what_was_not_delivered_with_the_same_time(server, tmp_p
     run()
     first, second = server.seen
     assert first.body == second.body
+
+
+@pytest.mark.parametrize("write", [pw.io.http.write, pw.io.logstash.write])
+def test_a_wrong_address_fails_the_start(server, write):
+    address = f"http://127.0.0.1:{free_port()}"
+    write(table_of(n=(int, [])), f"{address}/{{table.n}}", n_retries=2, retry_policy=AT_ONCE)
+    assert f"{address} failed: Connection refused, after 2 retries (declared at {__file__}" in failure_of_run()
+    write(table_of(n=(int, [])), server.url)
+    pw.run()
+    assert server.seen == []
+
+
+def test_a_server_behind_a_proxy_is_left_to_it(server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.2")
+    address = f"http://127.0.0.1:{free_port()}/"
+    pw.io.http.write(table_of(n=(int, [1, 2])), address)
+    pw.run()
+    assert [request.path for request in server.seen] == [address] * 2
 
 
 def test_slack(server, monkeypatch):

@@ -3,22 +3,18 @@ import http.client
 import json
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 import thalweg as pw
-from helpers import follow
-from http_server import free_port
+from helpers import follow, rows, table_of
+from live_runs import every_type, visit
 from restarts import Number, config
+from servers import free_port, wait_until
 from thalweg.internals.parse_graph import G
 from thalweg.io.http import _server
-
-
-class Done(Exception):
-    pass
 
 
 class Site:
@@ -40,34 +36,10 @@ class Site:
     def ask(self, *args, **kwargs):
         return self.exchange(*args, **kwargs)[:2]
 
-    def visit(self, client, **options):
-        """Runs the program for as long as `client` takes, and returns its result."""
-        outcome = []
-
-        class Visitor(pw.io.python.ConnectorSubject):
-            def run(self):
-                outcome.append(client())
-                raise Done
-
-        follow(pw.io.python.read(Visitor(), schema=Number))
-        try:
-            with pytest.raises(Done):
-                pw.run(**options)
-        finally:
-            G.clear()
-        return outcome[0]
-
 
 @pytest.fixture
 def site():
     return Site()
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def test_each_request_gets_its_own_answer_and_is_then_deleted(site):
@@ -76,10 +48,10 @@ def test_each_request_gets_its_own_answer_and_is_then_deleted(site):
     def client():
         with ThreadPoolExecutor(16) as clients:
             answers = list(clients.map(lambda n: site.ask({"n": n}), range(200)))
-        until(lambda: len(changes) == 400)
+        wait_until(lambda: len(changes) == 400)
         return answers
 
-    assert site.visit(client) == [(200, str(2 * n)) for n in range(200)]
+    assert visit(client) == [(200, str(2 * n)) for n in range(200)]
     assert sorted((row, diff) for row, _, diff in changes) == [((n,), diff) for n in range(200) for diff in (-1, 1)]
 
 
@@ -102,11 +74,11 @@ def test_requests_share_a_commit_while_the_engine_is_busy(site):
             clients.submit(site.ask, {"n": 1})
             entered.wait(60)
             clients.map(site.ask, [{"n": 2}] * 8)
-            until(lambda: len(seen) == 9)
+            wait_until(lambda: len(seen) == 9)
             site.ask(path="/none")  # The loop has then dealt with the last one.
             may_go.set()
 
-    site.visit(client)
+    visit(client)
     assert (len(changes), len({time for _, time, _ in changes})) == (9, 2)
 
 
@@ -128,11 +100,33 @@ def test_values_come_from_the_body_and_then_the_query_string(site):
     def client():
         return site.ask(None, "/a?n=1&flag=false", "GET"), site.ask(body, "/a/?n=9&text=t")
 
-    assert site.visit(client) == ((200, "2"), (200, "6"))
+    assert visit(client) == ((200, "2"), (200, "6"))
     assert [row for row, _, _ in changes] == [
         (1, False, None, (), b"", None, None),
         (3, True, "t", (1.0, 2.5), b"\0\xff", pw.DateTimeUtc("2026-01-02T00:00:00Z"), pw.Json({"a": None})),
     ]
+
+
+def test_every_type_makes_the_round_trip(site, tmp_path):
+    table = every_type()
+    expected = rows(table)
+    pw.io.jsonlines.write(table, tmp_path / "row")
+    pw.run()
+    G.clear()
+    body = json.loads((tmp_path / "row").read_text())
+    changes = follow(site.route(table.schema, lambda q: q.select(result=pw.make_tuple(*q))))
+    status, answer = visit(lambda: site.ask(body))
+    assert status == 200, answer
+    assert repr([changes[0][0]]) == repr(expected)
+    body |= {"utc": body["utc"].replace("+0000", "+00:00"), "array": body["array"]["elements"]}
+    assert json.loads(answer) == [body[name] for name in table.column_names()]
+
+
+def test_a_writer_finds_the_server_of_its_own_run(site, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    site.route()
+    pw.io.http.write(table_of(n=(int, [])), f"http://127.0.0.1:{site.port}")
+    assert visit(lambda: site.ask({"n": 1})) == (200, "2")
 
 
 def test_a_bad_request_is_refused_and_harms_nothing(monkeypatch, caplog):
@@ -171,7 +165,7 @@ def test_a_bad_request_is_refused_and_harms_nothing(monkeypatch, caplog):
         return site.ask({"n": 4}, Authorization="secret")
 
     caplog.set_level("INFO")
-    assert site.visit(client) == (200, "8")
+    assert visit(client) == (200, "8")
     assert {row[0] for row, _, _ in changes} == {4} and "secret" not in caplog.text
 
 
@@ -181,10 +175,10 @@ def test_waiting_is_bounded():
 
     def client():
         statuses = site.ask({"n": 0})[0], site.ask(None, **{"Content-Length": "5"})[0]
-        until(lambda: sum(diff for _, _, diff in changes) == 0)
+        wait_until(lambda: sum(diff for _, _, diff in changes) == 0)
         return statuses
 
-    assert site.visit(client) == (504, 408)
+    assert visit(client) == (504, 408)
 
 
 def test_results_as_json_and_errors(site):
@@ -194,7 +188,7 @@ def test_results_as_json_and_errors(site):
     def client():
         return site.ask("é{".encode(), "/text"), site.ask({"n": 0})[0], site.ask({"n": 2})
 
-    assert site.visit(client, terminate_on_error=False) == ((200, '["é{", null]'), 500, (200, "3"))
+    assert visit(client, terminate_on_error=False) == ((200, '["é{", null]'), 500, (200, "3"))
 
 
 def test_a_fully_async_result_is_waited_for(site):
@@ -203,12 +197,12 @@ def test_a_fully_async_result_is_waited_for(site):
         return 3 * n
 
     site.route(result=lambda queries: queries.select(result=triple(queries.n)))
-    assert site.visit(lambda: site.ask({"n": 2})) == (200, "6")
+    assert visit(lambda: site.ask({"n": 2})) == (200, "6")
 
 
 def test_a_cache_answers_without_the_pipeline(site):
     changes = follow(site.route(cache_strategy=pw.udfs.InMemoryCache(), delete_completed_queries=False))
-    assert site.visit(lambda: [site.ask({"n": n})[1] for n in (1, 2, 1)]) == ["2", "4", "2"]
+    assert visit(lambda: [site.ask({"n": n})[1] for n in (1, 2, 1)]) == ["2", "4", "2"]
     assert len(changes) == 2
 
 
@@ -224,13 +218,13 @@ def test_a_request_that_a_run_left_unanswered(tmp_path, deletes, left):
 
         def client():
             answer = clients.submit(site.ask, {"n": 0})
-            until(lambda: changes)
+            wait_until(lambda: changes)
             return answer
 
-        answer = site.visit(client, persistence_config=config(tmp_path))
+        answer = visit(client, persistence_config=config(tmp_path))
     assert answer.result() == (503, "the pipeline has stopped")
     site, later = declare()
-    site.visit(lambda: [site.ask({"n": 1}), site.ask({"n": 1})], persistence_config=config(tmp_path))
+    visit(lambda: [site.ask({"n": 1}), site.ask({"n": 1})], persistence_config=config(tmp_path))
     assert sum(diff for _, _, diff in {*changes, *later}) == left
 
 
@@ -241,17 +235,17 @@ def test_a_taken_port_fails_the_start_and_an_ended_run_frees_its_own(site, tmp_p
         with pytest.raises(OSError, match=f"cannot listen on 127.0.0.1:{site.port}: Address already in use"):
             pw.run()
         assert not (tmp_path / "out.csv").exists()
-    assert site.visit(lambda: site.ask({"n": 1})) == (200, "2")
+    assert visit(lambda: site.ask({"n": 1})) == (200, "2")
     with pytest.raises(ConnectionRefusedError):
         site.ask()
-    until(lambda: threading.active_count() <= threads)
+    wait_until(lambda: threading.active_count() <= threads)
 
 
 @pytest.mark.parametrize("with_cors", [False, True])
 def test_other_origins(with_cors):
     site = Site(with_cors=with_cors)
     site.route()
-    asked, answered = site.visit(lambda: [site.exchange(method="OPTIONS"), site.exchange({"n": 1})])
+    asked, answered = visit(lambda: [site.exchange(method="OPTIONS"), site.exchange({"n": 1})])
     assert (asked[0], answered[2]["Access-Control-Allow-Origin"]) == ((204, "*") if with_cors else (405, None))
 
 
@@ -259,7 +253,7 @@ def test_the_openapi_page(site):
     examples = pw.io.http.EndpointExamples().add_example("one", "the first", {"n": 1})
     about = pw.io.http.EndpointDocumentation(summary="doubles", method_types=["post", "get"], examples=examples)
     site.route(Query, methods=("GET", "POST", "PUT"), documentation=about)
-    pages = site.visit(lambda: [site.ask(None, f"/_schema{query}", "GET")[1] for query in ("", "?format=json")])
+    pages = visit(lambda: [site.ask(None, f"/_schema{query}", "GET")[1] for query in ("", "?format=json")])
     page = json.loads(pages[1])
     assert page == yaml.safe_load(pages[0]) == site.server.openapi_description_json(f"http://127.0.0.1:{site.port}")
     get, post = page["paths"]["/"].values()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import socket
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -67,14 +68,28 @@ class _Adapter(requests.adapters.HTTPAdapter):
         super().init_poolmanager(*args, socket_options=_SOCKET_OPTIONS, **kwargs)
 
 
+class _Session(requests.Session):
+    """Reads the environment's proxies once for each server, since that takes as long as a request."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings_for = functools.lru_cache(
+            lambda server, stream: requests.Session.merge_environment_settings(self, server, {}, stream, None, None)
+        )
+
+    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
+        return self._settings_for("{}://{}".format(*urlsplit(url)), stream)
+
+
 class Client:
     """For one run. `origin` is the line that declared its connector."""
 
     def __init__(self, settings: Settings, origin: str) -> None:
         self._settings = settings
+        self._connect_s = (settings.connect_timeout_ms or _CONNECT_TIMEOUT_MS) / 1000
         self._origin = origin
         self._closed = threading.Event()
-        self._session = requests.Session()
+        self._session = _Session()
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, _Adapter())
 
@@ -98,14 +113,27 @@ class Client:
         if self._closed.wait(max(wait_s or 0, least_s)):
             raise _engine.RunEnded
 
+    def reach(self, url: str) -> None:
+        """Only opens a connection to the server, unless a proxy stands before it."""
+        if requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
+            return
+        parts, waits = urlsplit(url), self.new_waits()
+        address = parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+        while True:
+            try:
+                socket.create_connection(address, self._connect_s).close()
+                return
+            except OSError as error:
+                problem = cause_of(error)
+            self.wait_to_retry(url, problem, waits)
+
     def send(
         self, method: str, url: str, headers: Mapping[str, str | bytes], body: Any, *, streams: bool = False
     ) -> requests.Response:
         """A response whose status is a success."""
         settings, waits = self._settings, self.new_waits()
-        connect_s = (settings.connect_timeout_ms or _CONNECT_TIMEOUT_MS) / 1000
         read_s = settings.request_timeout_ms and settings.request_timeout_ms / 1000
-        options: dict[str, Any] = {"allow_redirects": settings.allow_redirects, "timeout": (connect_s, read_s)}
+        options: dict[str, Any] = {"allow_redirects": settings.allow_redirects, "timeout": (self._connect_s, read_s)}
         while True:
             try:
                 response = self._session.request(method, url, headers=headers, data=body, stream=streams, **options)

@@ -6,17 +6,19 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from thalweg import _dtype
 from thalweg._context import context_of
-from thalweg.io._messages import MessageSource
+from thalweg.io import _sources
 from thalweg.io.http._client import Client, Settings, cause_of
 from thalweg.io.python._feed import feed_of
+from thalweg.io.python._read import SubjectSource
 from thalweg.io.python._subject import ConnectorSubject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import requests
 
-    from thalweg._engine import _Table
+    from thalweg._engine import Input, Plan, _Table
     from thalweg._graph.lower import Lowering
 
 MAX_LINE_BYTES = 256 << 20
@@ -136,8 +138,15 @@ def _blocks_of(response: requests.Response, skipped_bytes: int) -> Iterator[byte
         skipped_bytes = max(skipped_bytes - len(block), 0)
 
 
-class DownloadSource(MessageSource):
+class DownloadSource(SubjectSource):
     _subject: Download
+
+    def open_input(self, plan: Plan) -> tuple[_Table, Input]:
+        """The engine decodes JSON. With no timer, the whole response is one commit."""
+        is_json, (timer_ms, backlog_rows) = self._contract.format == "json", self._limits
+        pushed = [("message", _dtype.BYTES.for_engine)] if is_json else self._input_fields
+        decoded = _sources.decoded_fields(self.schema, {}) if is_json else []
+        return plan.read_input(pushed, True, False, timer_ms, backlog_rows, False, decoded, timer_ms > 0)
 
     def read(self, lowering: Lowering) -> _Table:
         rows = super().read(lowering)

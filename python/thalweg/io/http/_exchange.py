@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import json
 import secrets
 from collections import OrderedDict
@@ -14,6 +15,7 @@ from aiohttp import web
 
 from thalweg import _engine
 from thalweg._json import Json
+from thalweg._values import plain_for_json
 from thalweg.io.http import _payload
 from thalweg.io.http._server import Refusal, Server
 from thalweg.io.python._contract import IS_UPSERT_FIELD, KEY_FIELD
@@ -123,12 +125,16 @@ class Exchange:
             self._input.set_offset(json.dumps([self._series, first, self._count]).encode())
 
 
+def _plain(value: object) -> object:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else plain_for_json(value)
+
+
 def _response_text(result: object) -> str:
     if isinstance(result, Refusal):
         raise result
     if result is _engine.ERROR:
         raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "the result is an Error; the pipeline's log has its cause")
     try:
-        return Json.dumps(result)
+        return json.dumps(result, ensure_ascii=False, default=_plain)
     except (TypeError, ValueError):
         raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "the result cannot be written as JSON") from None

@@ -59,7 +59,8 @@ def _converted(value: Any, dtype: DType) -> Any:
     if dtype.is_array:
         import numpy as np
 
-        return np.array(_from_text(value))
+        array = _from_text(value)
+        return np.array(array["elements"]).reshape(array["shape"]) if isinstance(array, dict) else np.array(array)
     if dtype.kind == _engine.JSON:
         return None if value is None and dtype.is_optional else Json(value)
     return _CONVERSIONS.get(dtype.kind, dtype.required().typehint)(value)

@@ -53,7 +53,8 @@ def read(
         n_retries: How often to try again after a failed connection, or a status in `retry_codes`.
         connect_timeout_ms: By default 30 seconds.
         request_timeout_ms: The longest silence from the server. By default there is no limit.
-        autocommit_duration_ms: The longest that a row waits for a commit.
+        autocommit_duration_ms: How long rows gather for a commit where a watermark follows. Elsewhere they do not wait.
+            With None, the response is one commit.
         debug_data: A frame whose rows replace the response's under `pw.run(debug=True)`, and in `pw.debug`.
         name: A name for the source, which no other connector in the run may have.
         max_backlog_size: Reading waits while this many rows have yet to go through the pipeline.

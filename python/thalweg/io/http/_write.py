@@ -23,6 +23,19 @@ if TYPE_CHECKING:
 _REQUEST_TIMEOUT_MS = 300_000
 
 
+class _AddressCheck:
+    """A producer, so that it comes once the run's own servers are listening."""
+
+    def __init__(self, client: Client, server: str) -> None:
+        self._client, self._server = client, server
+
+    def start(self) -> None:
+        self._client.reach(self._server)
+
+    def finish(self) -> None:
+        pass
+
+
 class RequestSink(MessageSink):
     """By default a request's body is its change as JSON."""
 
@@ -46,8 +59,7 @@ class RequestSink(MessageSink):
 
         super().__init__(table, sort_by)
         self.wants_messages = body is None
-        if not url.startswith("{"):
-            server_of(url)
+        self._server = None if url.startswith("{") else server_of(url)
         timeouts = connect_timeout_ms, _REQUEST_TIMEOUT_MS if request_timeout_ms is None else request_timeout_ms
         self._settings = Settings(n_retries, retry_policy, *timeouts, allow_redirects, retry_codes)
         self._method = method
@@ -62,6 +74,8 @@ class RequestSink(MessageSink):
 
         client = Client(self._settings, self.origin)
         context_of(lowering.plan).on_close(client.close)
+        if self._server and "{" not in self._server:
+            lowering.producers.append(_AddressCheck(client, self._server))
         return lambda key, row, time, is_addition: self.send(client, {"time": time, "diff": 2 * is_addition - 1} | row)
 
     def send(self, client: Client, change: dict[str, Any]) -> Any:
@@ -92,6 +106,8 @@ def write(
     name: str | None = None,
 ) -> None:
     """Have a run make a request for each change of a table, one at a time. One that fails for good ends the run.
+
+    So does a server that cannot be reached at the start.
 
     In the URL, the headers and the template, `{table.name}` stands for a column, or for the change's `time` or `diff`.
 
