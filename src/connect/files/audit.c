@@ -20,20 +20,20 @@ uint64_t tw_audit_at_ms(const tw_watched_source *source) {
 }
 
 static tw_status audit_step(tw_watched_source *self, tw_watched_file *file, uint64_t size, tw_worker *lead) {
-    int descriptor = -1;
+    tw_contents open = {.descriptor = -1};
     tw_stamp stamp;
     tw_list_remove(&file->audited);
-    if (!tw_file_open(file->node->path, &descriptor, &stamp) || descriptor < 0) {
+    if (!tw_file_open(file->node->path, &open.descriptor, &stamp) || open.descriptor < 0) {
         return TW_OK; /* That comes with an event of its own. */
     }
     bool holds = true;
     uint64_t start = file->audit_offset;
     file->audit_offset += size;
-    tw_status status = tw_version_verify(&file->version, descriptor, start, file->audit_offset, &holds, lead);
-    tw_file_close(descriptor);
+    tw_status status = tw_version_verify(&file->kept.version, &open, start, file->audit_offset, &holds, lead);
+    tw_file_close(open.descriptor);
     if (!holds) {
         tw_watched_note(self, file, TW_FILE_SPOILED);
-    } else if (file->audit_offset < tw_version_end(&file->version)) {
+    } else if (file->audit_offset < tw_version_end(&file->kept.version)) {
         tw_list_add(&self->audits, &file->audited);
     } else if (file->needs_another_audit) {
         tw_audit_request(self, file);
@@ -46,7 +46,7 @@ tw_status tw_audit_some(tw_watched_source *source) {
     source->audit_at_ms = tw_steady_ms() + STEP_MS;
     for (uint64_t done = 0; done < STEP_BYTES && !tw_list_is_empty(&source->audits);) {
         tw_watched_file *file = TW_OWNER_OF(source->audits.next, tw_watched_file, audited);
-        uint64_t end = tw_version_end(&file->version);
+        uint64_t end = tw_version_end(&file->kept.version);
         uint64_t size = TW_MIN(end - TW_MIN(file->audit_offset, end), STEP_BYTES);
         done += size + BYTES_PER_OPEN;
         TW_TRY(audit_step(source, file, size, lead));

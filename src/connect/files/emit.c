@@ -32,27 +32,29 @@ uint64_t tw_count_line_feeds(const char *data, size_t size) {
 }
 
 /* If the file has changed since it was read, the count is of what is there now. */
-static void move_cursor(tw_line_cursor *cursor, const char *path, uint64_t offset) {
-    int file = -1;
+static void move_cursor(tw_line_cursor *cursor, const tw_record_file *file, uint64_t offset) {
+    tw_contents contents = {-1, file->contents.copy, file->contents.spool};
     tw_stamp stamp;
     uint64_t count = 0;
-    if (offset != cursor->offset && tw_file_open(path, &file, &stamp) && file >= 0) {
+    if (offset != cursor->offset &&
+        (contents.copy || (tw_file_open(file->path, &contents.descriptor, &stamp) && contents.descriptor >= 0))) {
         char block[COUNTED_AT_ONCE_BYTES];
         uint64_t end = TW_MAX(offset, cursor->offset);
         size_t size = 1;
         for (uint64_t at = TW_MIN(offset, cursor->offset);
-             at < end && size && tw_file_read_at(file, at, block, TW_MIN(sizeof block, end - at), &size); at += size) {
+             at < end && size && tw_contents_read(&contents, at, block, TW_MIN(sizeof block, end - at), &size);
+             at += size) {
             count += tw_count_line_feeds(block, size);
         }
     }
-    tw_file_close(file);
+    tw_file_close(contents.descriptor);
     cursor->lines_before += offset < cursor->offset ? 0 - TW_MIN(count, cursor->lines_before) : count;
     cursor->offset = offset;
 }
 
 uint64_t tw_line_at(tw_emitter *emitter, const tw_record_file *file, uint64_t offset) {
     tw_mutex_lock(&emitter->lines_mutex);
-    move_cursor(file->lines, file->path, offset);
+    move_cursor(file->lines, file, offset);
     uint64_t line = file->lines->lines_before + 1;
     tw_mutex_unlock(&emitter->lines_mutex);
     return line;
@@ -87,7 +89,7 @@ static uint64_t line_of_fault(emission *self, const tw_bad_record *bad) {
     }
     uint64_t fault_offset = span->file_offset + (bad->offset - span->start);
     if (self->lines.offset < span->file_offset || self->lines.offset > fault_offset) {
-        move_cursor(&self->lines, self->file->path, span->file_offset);
+        move_cursor(&self->lines, self->file, span->file_offset);
     }
     size_t uncounted = fault_offset - self->lines.offset;
     self->lines.lines_before += tw_count_line_feeds(bytes + bad->offset - uncounted, uncounted);
@@ -147,6 +149,17 @@ static void hash_ids(emission *self, const tw_decoded *rows, tw_id *ids) {
     }
 }
 
+/* For a file's only row. */
+static tw_status hash_path(const emission *self, tw_id *id, tw_arena *scratch) {
+    tw_value path = {.kind = TW_STR, .as_bytes = {self->file->path, self->path_size}};
+    size_t size = tw_id_encoded_size(&path);
+    char *key = tw_arena_alloc(scratch, size);
+    TW_TRY_ALLOC(key);
+    tw_id_encode(key, &path);
+    *id = tw_id_hash(key, size);
+    return TW_OK;
+}
+
 /* Every row's view points at the one text. */
 static tw_status add_metadata(const emission *self, tw_chunk *chunk, tw_arena *scratch) {
     uint32_t view_count = self->emitter->wants_metadata ? chunk->row_count : 0;
@@ -171,7 +184,11 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     if (emitter->wants_ids) {
         tw_id *ids = TW_ARRAY(&worker->scratch, tw_id, rows->row_count);
         TW_TRY_ALLOC(ids);
-        hash_ids(self, rows, ids);
+        if (emitter->has_path_ids) {
+            TW_TRY(hash_path(self, ids, &worker->scratch));
+        } else {
+            hash_ids(self, rows, ids);
+        }
         rows->columns[TW_ID].values = ids;
     }
     int64_t *weights = NULL;

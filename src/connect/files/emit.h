@@ -3,6 +3,7 @@
 #define TW_CONNECT_FILES_EMIT_H
 
 #include "base/os_thread.h"
+#include "connect/files/contents.h"
 #include "format/decoder.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     const char *origin;
     bool has_metadata, skips_contents; /* As in tw_read_options. */
     bool wants_ids, wants_metadata, keeps_order;
+    bool has_path_ids; /* As `has_name_ids` in tw_object_options. */
     tw_receiver out;
     _Atomic uint64_t row_count;
     tw_mutex lines_mutex; /* Guards every file's `lines`. */
@@ -24,6 +26,7 @@ typedef struct {
 /* The file that records come from. */
 typedef struct {
     const char *path;
+    tw_contents contents; /* If it has no copy, the file is opened by its path. */
     tw_header header;
     tw_line_cursor *lines; /* All zeros will do, and is needed again once the file is rewritten. */
     tw_bytes metadata;     /* If it is wanted. */

@@ -8,44 +8,36 @@ enum {
     VERIFIED_END_BYTES = 16 << 10,
 };
 
-tw_status tw_fail_not_append_only(const tw_watched_source *source, const tw_watched_file *file,
-                                  const char *what_happened, tw_worker *worker) {
-    tw_fail(&worker->error, TW_BAD_INPUT,
-            "%s is read as append-only, but %s. To follow such changes, do not declare the table append-only",
-            file->node->path, what_happened);
-    tw_error_set_origin(&worker->error, source->base.source.origin);
-    return TW_BAD_INPUT;
-}
-
 static bool can_afford_all(const tw_watched_file *file, uint64_t now_ms) {
     uint64_t earned = SMALL_BYTES + ((now_ms - TW_MIN(file->verified_ms, now_ms)) * VERIFIED_BYTES_PER_MS);
-    return tw_version_end(&file->version) <= TW_MIN(earned, MIDDLING_BYTES);
+    return tw_version_end(&file->kept.version) <= TW_MIN(earned, MIDDLING_BYTES);
 }
 
 /* An edit that changes a length moves all that follows it, so the end shows nearly every one. */
 static tw_status verify(tw_watched_source *self, tw_watched_file *file, uint64_t now_ms, tw_verdict *verdict,
                         tw_worker *worker) {
-    int descriptor = -1;
-    if (!tw_file_open(file->node->path, &descriptor, &verdict->stamp)) {
+    tw_contents open = {.descriptor = -1};
+    if (!tw_file_open(file->node->path, &open.descriptor, &verdict->stamp)) {
         verdict->kind = TW_CHANGE_UNREADABLE;
         return tw_report_unreadable(&self->base.emitter, file->node->path, worker);
     }
-    if (descriptor < 0) {
+    if (open.descriptor < 0) {
         verdict->kind = TW_CHANGE_GONE;
         return TW_OK;
     }
     bool verifies_all = file->timing.is_rewritten || file->timing.is_initial || can_afford_all(file, now_ms);
-    uint64_t end = tw_version_end(&file->version);
+    uint64_t end = tw_version_end(&file->kept.version);
     bool holds = false;
-    tw_status status = tw_version_verify(&file->version, descriptor, verifies_all ? 0 : end - VERIFIED_END_BYTES,
+    tw_status status = tw_version_verify(&file->kept.version, &open, verifies_all ? 0 : end - VERIFIED_END_BYTES,
                                          UINT64_MAX, &holds, worker);
     if (status == TW_OK && holds) {
-        status = file->omitted_until ? TW_OK : tw_version_compact(&file->version, descriptor, &self->spool, worker);
+        status =
+            file->kept.omitted_until ? TW_OK : tw_version_compact(&file->kept.version, &open, &self->spool, worker);
         verdict->kind = verdict->stamp.size > end ? TW_CHANGE_APPENDED : TW_CHANGE_NONE;
         verdict->needs_audit = !verifies_all;
         file->verified_ms = verifies_all ? now_ms : file->verified_ms;
     }
-    tw_file_close(descriptor);
+    tw_file_close(open.descriptor);
     return status;
 }
 
@@ -59,7 +51,8 @@ static tw_status examine_append_only(tw_watched_source *self, tw_watched_file *f
         verdict->kind = TW_CHANGE_UNSETTLED;
         return TW_OK;
     }
-    return is_edited ? tw_fail_not_append_only(self, file, "what was read from it has changed", worker) : TW_OK;
+    return is_edited ? tw_fail_not_append_only(&self->base, &file->kept, "what was read from it has changed", worker)
+                     : TW_OK;
 }
 
 /* Whether a file that did more than grow can be read now. If not, its timing is made to wait. */
@@ -87,7 +80,7 @@ tw_status tw_examine(tw_watched_source *source, tw_watched_file *file, uint64_t 
     }
     bool has_moved_on = !tw_is_same_stamp(stamp, &file->seen_stamp);
     file->seen_stamp = *stamp;
-    verdict->kind = tw_version_has_records(&file->version) ? TW_CHANGE_REWRITTEN : TW_CHANGE_NEW;
+    verdict->kind = tw_version_has_records(&file->kept.version) ? TW_CHANGE_REWRITTEN : TW_CHANGE_NEW;
     if (verdict->kind == TW_CHANGE_NEW) {
         return TW_OK;
     }

@@ -55,7 +55,7 @@ static tw_status load(range *self, uint64_t start, uint64_t end) {
     TW_TRY_ALLOC(data);
     self->load_offset = start;
     self->loaded = (tw_bytes){data, 0};
-    if (!tw_file_read_at(self->reading->descriptor, start, data, end - start, &self->loaded.size)) {
+    if (!tw_contents_read(&self->reading->file.contents, start, data, end - start, &self->loaded.size)) {
         tw_status status = tw_fail_errno(&self->worker->error, "cannot read %s", self->reading->file.path);
         tw_error_set_origin(&self->worker->error, self->scan->job->emitter->origin);
         return status;
@@ -145,8 +145,13 @@ static tw_status reread_header(range *self) {
 static tw_status open_file(range *self) {
     const tw_scan_job *job = self->scan->job;
     tw_reading *reading = self->reading;
-    if (job->emitter->skips_contents ? !tw_path_stamp(reading->file.path, &reading->stamp, NULL)
-                                     : !tw_file_open(reading->file.path, &reading->descriptor, &reading->stamp)) {
+    if (reading->file.contents.copy) {
+        reading->stamp = (tw_stamp){.size = reading->planned_size, .kind = TW_PATH_FILE};
+        return TW_OK;
+    }
+    if (job->emitter->skips_contents
+            ? !tw_path_stamp(reading->file.path, &reading->stamp, NULL)
+            : !tw_file_open(reading->file.path, &reading->file.contents.descriptor, &reading->stamp)) {
         return tw_report_unreadable(job->emitter, reading->file.path, self->worker);
     }
     reading->was_disturbed = reading->stamp.kind != TW_PATH_FILE;
@@ -266,7 +271,8 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
         pass_turn(owner, reading);
     }
     await_turn(owner, reading, 1);
-    bool is_open = reading->descriptor >= 0;
+    const tw_contents *contents = &reading->file.contents;
+    bool is_open = contents->descriptor >= 0 || (contents->copy && !owner->job->emitter->skips_contents);
     if (is_open && status == TW_OK && index == 0 && reading->start > 0) {
         status = reread_header(&self);
     }
@@ -292,8 +298,8 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
 }
 
 static void end_reading(tw_reading *reading) {
-    tw_file_close(reading->descriptor);
-    reading->descriptor = -1;
+    tw_file_close(reading->file.contents.descriptor);
+    reading->file.contents.descriptor = -1;
     tw_arena_free(&reading->arena);
 }
 
@@ -338,7 +344,7 @@ tw_status tw_scan(const tw_scan_job *job, tw_reading *readings, size_t count, tw
         uint64_t size = reading->planned_size - TW_MIN(reading->start, reading->planned_size);
         reading->first_task = task_count;
         reading->range_count = self.is_whole_file || size == 0 ? 1 : ((size - 1) / self.range_bytes) + 1;
-        reading->descriptor = -1;
+        reading->file.contents.descriptor = -1;
         reading->arena = tw_arena_make(lead->scratch.memory);
         task_count += reading->range_count;
         total_size += size;

@@ -22,7 +22,7 @@ typedef struct {
 
 /* One file's part in a scan. The caller zeroes it and sets the first group. */
 typedef struct {
-    tw_record_file file;   /* The scan fills in the header. */
+    tw_record_file file;   /* The scan fills in the header, and opens the file unless there is a copy. */
     uint64_t planned_size; /* Only spreads the work: the file is read up to the size that it has when opened. */
     tw_seam seam;          /* Where to start, with all zeros for the beginning. Afterwards, where whole records end. */
     uint64_t header_size, header_hash; /* As the earlier scan found them, if this one goes on from a seam. */
@@ -36,7 +36,6 @@ typedef struct {
     uint64_t start;
     size_t first_task, range_count, ended_count;
     size_t turn; /* 0 until the file is open; then one more than the ranges that are framed. */
-    int descriptor;
     bool is_finished;
 } tw_reading;
 
@@ -55,7 +54,8 @@ typedef struct {
 typedef struct {
     tw_emitter *emitter;
     bool may_be_unfinished; /* A header that is cut short is then no fault: the file gives no blocks yet. */
-    /* Comes before a file's blocks, once its stamp is known, if the emitter wants metadata. It sets the file's. */
+    /* Comes before a file's blocks, once its stamp is known, if the emitter wants metadata. It sets the file's.
+     * A copy comes with its own. */
     tw_status (*describe)(void *context, tw_reading *reading);
     /* Gets a file's header before its other blocks, and those in any order, from several workers at once. */
     tw_status (*on_block)(void *context, tw_reading *reading, const tw_block *block, tw_worker *worker);

@@ -9,20 +9,24 @@ enum { MAX_COUNTED_FILES = 4096, MAX_SIZED_FILES = 64, SAMPLE_BYTES = 16 << 10 }
 
 /* Options */
 
-tw_status tw_file_source_create(const tw_read_options *options, tw_arena *arena, tw_source **out, tw_error *err) {
+tw_status tw_file_source_init(tw_file_source *self, const tw_read_options *options, tw_arena *arena, tw_error *err) {
     if (options->skips_contents && (options->format.kind != TW_FORMAT_BINARY || options->is_append_only)) {
         return tw_fail(err, TW_BAD_VALUE, "contents can be skipped only for binary files that are not append-only");
     }
-    tw_file_source *self = options->is_watched ? tw_watched_source_create(arena) : tw_static_source_create(arena);
-    TW_TRY_ALLOC(self);
     self->source.descriptor = -1;
-    TW_TRY(tw_pattern_parse(options->path, options->name_pattern, arena, &self->pattern, err));
     self->options = *options;
     self->options.path = tw_arena_copy_text(arena, options->path);
     self->source.guessed_name = self->options.path;
     self->options.name_pattern = self->pattern.name_pattern;
     TW_TRY_ALLOC(self->options.path);
-    TW_TRY(tw_format_keep(&self->options.format, arena, err));
+    return tw_format_keep(&self->options.format, arena, err);
+}
+
+tw_status tw_file_source_create(const tw_read_options *options, tw_arena *arena, tw_source **out, tw_error *err) {
+    tw_file_source *self = options->is_watched ? tw_watched_source_create(arena) : tw_static_source_create(arena);
+    TW_TRY_ALLOC(self);
+    TW_TRY(tw_pattern_parse(options->path, options->name_pattern, arena, &self->pattern, err));
+    TW_TRY(tw_file_source_init(self, options, arena, err));
     *out = &self->source;
     return TW_OK;
 }
@@ -77,15 +81,19 @@ static uint64_t guess_rows(const tw_file_source *self) {
     return (uint64_t)(found.row_count * (double)found.file_count / (double)found.sized_count);
 }
 
+tw_source_facts tw_file_source_facts(const tw_file_source *self, uint64_t row_guess) {
+    return (tw_source_facts){
+        .is_finite = !self->options.is_watched && !self->options.max_backlog_rows,
+        .is_append_only = (!self->options.is_watched && !self->source.keeper) || self->options.is_append_only,
+        .has_unique_ids = true,
+        .timer_ms = self->options.is_watched && !self->options.max_backlog_rows ? self->options.autocommit_ms : 0,
+        .row_guess = row_guess};
+}
+
 tw_status tw_file_source_describe(tw_source *source, tw_source_facts *facts, tw_error *err) {
     (void)err;
     const tw_file_source *self = (tw_file_source *)source;
-    *facts = (tw_source_facts){
-        .is_finite = !self->options.is_watched && !self->options.max_backlog_rows,
-        .is_append_only = (!self->options.is_watched && !source->keeper) || self->options.is_append_only,
-        .has_unique_ids = true,
-        .timer_ms = self->options.is_watched && !self->options.max_backlog_rows ? self->options.autocommit_ms : 0,
-        .row_guess = guess_rows(self)};
+    *facts = tw_file_source_facts(self, guess_rows(self));
     return TW_OK;
 }
 
@@ -102,6 +110,7 @@ tw_status tw_file_source_open(tw_file_source *self, tw_host *host, const bool *i
     self->emitter.wants_metadata =
         self->options.has_metadata && (is_observed[self->options.format.field_count + 1] || self->source.keeper);
     self->emitter.skips_contents = self->options.skips_contents;
+    tw_mutex_init(&self->version_mutex);
     tw_mutex_init(&self->known_owner.mutex);
     tw_mutex_init(&self->emitter.lines_mutex);
     return tw_decoder_create(&self->options.format, is_observed + 1, &self->arena, &self->emitter.decoder);
@@ -110,6 +119,7 @@ tw_status tw_file_source_open(tw_file_source *self, tw_host *host, const bool *i
 void tw_file_source_close(tw_file_source *self) {
     tw_mutex_destroy(&self->emitter.lines_mutex);
     tw_mutex_destroy(&self->known_owner.mutex);
+    tw_mutex_destroy(&self->version_mutex);
     tw_arena_free(&self->arena);
 }
 

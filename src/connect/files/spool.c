@@ -57,8 +57,7 @@ static uint64_t take_slot(tw_spool *self, uint32_t bits) {
 }
 
 static tw_status fail_to_keep(const tw_spool *self, tw_error *err) {
-    tw_fail_errno(err, "cannot keep a copy of the watched files in %s (set TMPDIR to use another folder)",
-                  self->folder);
+    tw_fail_errno(err, "cannot keep a copy of the input in %s (set TMPDIR to use another folder)", self->folder);
     err->status = TW_IO_FAILED;
     return TW_IO_FAILED;
 }
@@ -93,9 +92,25 @@ tw_status tw_spool_read(const tw_spool *spool, const tw_piece *piece, char *data
     size_t size = 0;
     if (piece->size > 0 &&
         (!tw_file_read_at(spool->file, piece->slot, data, piece->size, &size) || size < piece->size)) {
-        return tw_fail_errno(err, "cannot read back the copy of the watched files in %s", spool->folder);
+        return tw_fail_errno(err, "cannot read back the copy of the input in %s", spool->folder);
     }
     return TW_OK;
+}
+
+bool tw_spool_read_part(const tw_spool *spool, const tw_piece *piece, uint64_t start, char *data, size_t size) {
+    tw_error ignored;
+    if (!is_kept(piece)) {
+        return tw_spool_read(spool, &(tw_piece){.size = size, .slot = piece->slot + start}, data, &ignored) == TW_OK;
+    }
+    /* The keeper checks a blob whole. */
+    tw_buffer whole = tw_buffer_make(spool->free_slots[0].memory);
+    bool is_read =
+        tw_buffer_reserve(&whole, piece->size) == TW_OK && tw_spool_read(spool, piece, whole.data, &ignored) == TW_OK;
+    if (is_read) {
+        memcpy(data, whole.data + start, size);
+    }
+    tw_buffer_free(&whole);
+    return is_read;
 }
 
 tw_status tw_spool_visit(const tw_spool *spool, tw_piece *piece, tw_blob_step *step, tw_error *err) {

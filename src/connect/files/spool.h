@@ -22,7 +22,7 @@ typedef struct {
     uint64_t slot; /* Where the spool has them, or TW_NO_SLOT. */
 } tw_piece;
 
-typedef struct {
+typedef struct tw_spool {
     tw_keeper *keeper; /* May be NULL. */
     tw_mutex mutex;
     int file;
@@ -38,6 +38,9 @@ void tw_spool_destroy(tw_spool *spool);
 /* Gives the piece a slot, and copies its `size` bytes there. */
 TW_MUST_CHECK tw_status tw_spool_write(tw_spool *spool, tw_piece *piece, const char *data, tw_error *err);
 TW_MUST_CHECK tw_status tw_spool_read(const tw_spool *spool, const tw_piece *piece, char *data, tw_error *err);
+/* Reads `size` bytes from `start` on within the piece. */
+TW_MUST_CHECK bool tw_spool_read_part(const tw_spool *spool, const tw_piece *piece, uint64_t start, char *data,
+                                      size_t size);
 /* Calls one of the keeper's steps, if it has the piece. */
 TW_MUST_CHECK tw_status tw_spool_visit(const tw_spool *spool, tw_piece *piece, tw_blob_step *step, tw_error *err);
 /* The piece may have no slot. */

@@ -9,29 +9,17 @@
 typedef struct {
     uint64_t device, inode, size, modified_ns, changed_ns, owner;
     uint64_t is_racy;
-    tw_seam seam;
-    tw_piece header, tail;
-    uint64_t has_tail;
-} stored_version;
+} stored_stamp;
 
 static tw_status save_file(const tw_file_change *of, tw_buffer *out) {
     const tw_stamp *stamp = &of->verdict.stamp;
-    const tw_version *version = &of->read;
     const char *path = of->file->node->path;
-    stored_version stored = {stamp->device,
-                             stamp->inode,
-                             stamp->size,
-                             (uint64_t)stamp->modified_ns,
-                             (uint64_t)stamp->changed_ns,
-                             stamp->owner,
-                             of->is_racy,
-                             version->seam,
-                             version->header,
-                             version->tail,
-                             version->has_tail};
+    stored_stamp stored = {
+        stamp->device, stamp->inode, stamp->size, (uint64_t)stamp->modified_ns, (uint64_t)stamp->changed_ns,
+        stamp->owner,  of->is_racy};
     TW_TRY(tw_save_bytes(out, (tw_bytes){path, strlen(path) + 1}));
     TW_TRY(tw_buffer_append(out, &stored, sizeof stored));
-    TW_TRY(tw_save_bytes(out, (tw_bytes){version->pieces.data, version->pieces.size}));
+    TW_TRY(tw_version_save(&of->read, out));
     return tw_save_bytes(out, (tw_bytes){of->metadata.data, of->metadata.size});
 }
 
@@ -71,15 +59,13 @@ static tw_status load_file(tw_watched_source *self, tw_saved *saved, tw_file_cha
     tw_memory *memory = self->base.host->memory;
     *into = (tw_file_change){.read = tw_version_make(memory), .metadata = tw_buffer_make(memory)};
     TW_TRY(file_at(self, tw_saved_bytes(saved).data, &into->file));
-    const stored_version *stored = tw_saved_take(saved, sizeof *stored);
+    const stored_stamp *stored = tw_saved_take(saved, sizeof *stored);
     into->verdict.stamp = (tw_stamp){
         stored->device,          stored->inode, stored->size, (int64_t)stored->modified_ns, (int64_t)stored->changed_ns,
         (uint32_t)stored->owner, TW_PATH_FILE,  false};
     into->is_racy = stored->is_racy;
-    into->read = (tw_version){stored->header, into->read.pieces, stored->seam, stored->tail, stored->has_tail};
-    tw_bytes pieces = tw_saved_bytes(saved);
+    TW_TRY(tw_version_load(&into->read, saved));
     tw_bytes metadata = tw_saved_bytes(saved);
-    TW_TRY(tw_buffer_append(&into->read.pieces, pieces.data, pieces.size));
     return tw_buffer_append(&into->metadata, metadata.data, metadata.size);
 }
 
@@ -128,27 +114,16 @@ static tw_status replay(tw_source *source, tw_saved note, tw_receiver out, tw_wo
 
 /* Positions */
 
-static tw_status each_piece(const tw_watched_source *self, tw_version *version, tw_blob_step *step, tw_error *err) {
-    if (self->base.options.is_append_only) {
-        return TW_OK;
-    }
-    TW_TRY(tw_spool_visit(&self->spool, &version->header, step, err));
-    for (size_t index = 0; index < tw_version_count(version); index++) {
-        TW_TRY(tw_spool_visit(&self->spool, &tw_version_pieces(version)[index], step, err));
-    }
-    return version->has_tail ? tw_spool_visit(&self->spool, &version->tail, step, err) : TW_OK;
-}
-
 static tw_status save(tw_source *source, tw_buffer *out, tw_error *err) {
     tw_watched_source *self = (tw_watched_source *)source;
     for (tw_link *link = self->files.next; link != &self->files; link = link->next) {
         tw_watched_file *file = TW_OWNER_OF(link, tw_watched_file, member);
         if (file->read_stamp.kind == TW_PATH_FILE) {
-            TW_TRY(each_piece(self, &file->version, source->keeper->keep, err));
+            TW_TRY(tw_visit_needed_pieces(&self->base, &file->kept.version, source->keeper->keep, err));
             TW_TRY(save_file(&(tw_file_change){.file = file,
                                                .verdict.stamp = file->read_stamp,
-                                               .read = file->version,
-                                               .metadata = file->metadata,
+                                               .read = file->kept.version,
+                                               .metadata = file->kept.metadata,
                                                .is_racy = file->was_read_racily},
                              out));
         }
@@ -162,7 +137,8 @@ static tw_status load(tw_source *source, tw_saved position, tw_error *err) {
     while (position.size > 0 && status == TW_OK) {
         tw_file_change change;
         status = load_file(self, &position, &change);
-        status = status == TW_OK ? each_piece(self, &change.read, source->keeper->check, err) : status;
+        status =
+            status == TW_OK ? tw_visit_needed_pieces(&self->base, &change.read, source->keeper->check, err) : status;
         change.verdict.kind = TW_CHANGE_NEW;
         status = status == TW_OK ? tw_keep_change(self, &change) : status;
         tw_free_changes(&change, 1);
@@ -176,7 +152,7 @@ static tw_status sign_field(const tw_source_field *field, tw_buffer *out) {
     return field->has_default ? tw_order_key_append(out, &field->default_value) : TW_OK;
 }
 
-static tw_status sign(tw_source *source, tw_buffer *out) {
+tw_status tw_file_source_sign(tw_source *source, tw_buffer *out) {
     const tw_read_options *options = &((tw_file_source *)source)->options;
     const tw_csv_dialect *csv = &options->format.csv;
     const char settings[] = {(char)options->format.kind,
@@ -207,4 +183,4 @@ static tw_source *prepare(tw_source *source, tw_arena *arena) {
     return (tw_source *)watched;
 }
 
-const tw_source_keeping tw_file_keeping = {prepare, sign, save, load, replay};
+const tw_source_keeping tw_file_keeping = {prepare, tw_file_source_sign, save, load, replay};

@@ -50,6 +50,13 @@ const tw_piece *tw_version_find(const tw_version *version, const tw_piece *piece
     return found && found->offset == piece->offset && tw_pieces_are_equal(found, piece) ? found : NULL;
 }
 
+const tw_piece *tw_version_piece_at(const tw_version *version, uint64_t offset) {
+    size_t index = index_after(version, offset);
+    const tw_piece *found = index < tw_version_count(version) ? &tw_version_pieces(version)[index] : &version->tail;
+    found = offset < version->header.size ? &version->header : found;
+    return offset - found->offset < found->size ? found : NULL;
+}
+
 tw_status tw_version_extend(tw_version *version, tw_version *rest, tw_spool *spool) {
     TW_TRY(tw_buffer_append(&version->pieces, rest->pieces.data, rest->pieces.size));
     if (version->has_tail) {
@@ -90,13 +97,13 @@ tw_status tw_version_load_header(const tw_version *version, const tw_spool *spoo
 }
 
 /* A file that cannot be read does not hold. Reading it anew is what reports that. */
-static bool read_piece(int file, const tw_piece *piece, char *data) {
+static bool read_piece(const tw_contents *file, const tw_piece *piece, char *data) {
     size_t size = 0;
-    return tw_file_read_at(file, piece->offset, data, piece->size, &size) && size == piece->size &&
+    return tw_contents_read(file, piece->offset, data, piece->size, &size) && size == piece->size &&
            tw_hash_bytes(data, size) == piece->hash;
 }
 
-static tw_status verify_piece(int file, const tw_piece *piece, bool *holds, tw_worker *worker) {
+static tw_status verify_piece(const tw_contents *file, const tw_piece *piece, bool *holds, tw_worker *worker) {
     TW_TRY(tw_check_cancelled(worker));
     tw_arena_mark mark = tw_arena_here(&worker->scratch);
     char *data = tw_arena_alloc(&worker->scratch, piece->size);
@@ -106,8 +113,8 @@ static tw_status verify_piece(int file, const tw_piece *piece, bool *holds, tw_w
     return TW_OK;
 }
 
-tw_status tw_version_verify(const tw_version *version, int file, uint64_t start, uint64_t end, bool *holds,
-                            tw_worker *worker) {
+tw_status tw_version_verify(const tw_version *version, const tw_contents *file, uint64_t start, uint64_t end,
+                            bool *holds, tw_worker *worker) {
     *holds = true;
     if (start < version->header.size) {
         TW_TRY(verify_piece(file, &version->header, holds, worker));
@@ -121,7 +128,7 @@ tw_status tw_version_verify(const tw_version *version, int file, uint64_t start,
                                                                      : TW_OK;
 }
 
-tw_status tw_version_compact(tw_version *version, int file, tw_spool *spool, tw_worker *worker) {
+tw_status tw_version_compact(tw_version *version, const tw_contents *file, tw_spool *spool, tw_worker *worker) {
     tw_piece *pieces = tw_version_pieces(version);
     size_t count = tw_version_count(version);
     size_t first = count;
@@ -147,4 +154,31 @@ tw_status tw_version_compact(tw_version *version, int file, tw_spool *spool, tw_
     pieces[first] = joined;
     version->pieces.size = (first + 1) * sizeof joined;
     return TW_OK;
+}
+
+typedef struct {
+    tw_seam seam;
+    tw_piece header, tail;
+    uint64_t has_tail;
+} stored_version;
+
+tw_status tw_version_save(const tw_version *version, tw_buffer *out) {
+    stored_version stored = {version->seam, version->header, version->tail, version->has_tail};
+    TW_TRY(tw_buffer_append(out, &stored, sizeof stored));
+    return tw_save_bytes(out, (tw_bytes){version->pieces.data, version->pieces.size});
+}
+
+tw_status tw_version_load(tw_version *version, tw_saved *saved) {
+    const stored_version *stored = tw_saved_take(saved, sizeof *stored);
+    *version = (tw_version){stored->header, version->pieces, stored->seam, stored->tail, stored->has_tail};
+    tw_bytes pieces = tw_saved_bytes(saved);
+    return tw_buffer_append(&version->pieces, pieces.data, pieces.size);
+}
+
+tw_status tw_version_visit(tw_version *version, const tw_spool *spool, tw_blob_step *step, tw_error *err) {
+    TW_TRY(tw_spool_visit(spool, &version->header, step, err));
+    for (size_t index = 0; index < tw_version_count(version); index++) {
+        TW_TRY(tw_spool_visit(spool, &tw_version_pieces(version)[index], step, err));
+    }
+    return version->has_tail ? tw_spool_visit(spool, &version->tail, step, err) : TW_OK;
 }

@@ -9,8 +9,9 @@
 
 #include "connect/files/scan.h"
 #include "connect/files/spool.h"
+#include "state/layout.h"
 
-typedef struct {
+typedef struct tw_version {
     tw_piece header;
     tw_buffer pieces; /* In order. */
     tw_seam seam;
@@ -42,6 +43,8 @@ TW_MUST_CHECK tw_status tw_piece_load(const tw_spool *spool, const tw_piece *pie
 void tw_version_sort(tw_version *version);
 /* The piece that has the same bytes in the same place, or NULL. */
 const tw_piece *tw_version_find(const tw_version *version, const tw_piece *piece);
+/* The header, piece or tail that holds a byte, or NULL. */
+const tw_piece *tw_version_piece_at(const tw_version *version, uint64_t offset);
 /* Moves the pieces, seam and tail of `rest`, which was read on from the version's seam, to the version. */
 TW_MUST_CHECK tw_status tw_version_extend(tw_version *version, tw_version *rest, tw_spool *spool);
 /* Empties the version, and frees its slots but for those that it shares with `kept`. */
@@ -50,10 +53,18 @@ void tw_version_release(tw_version *version, const tw_version *kept, tw_spool *s
 TW_MUST_CHECK tw_status tw_version_load_header(const tw_version *version, const tw_spool *spool,
                                                const tw_decoder *decoder, tw_header *header, tw_worker *worker);
 
-/* Sets `*holds` to whether an open file still has the version's bytes, in all parts that overlap `start` to `end`. */
-TW_MUST_CHECK tw_status tw_version_verify(const tw_version *version, int file, uint64_t start, uint64_t end,
-                                          bool *holds, tw_worker *worker);
+/* Sets `*holds` to whether `file` still has the version's bytes, in all parts that overlap `start` to `end`. */
+TW_MUST_CHECK tw_status tw_version_verify(const tw_version *version, const tw_contents *file, uint64_t start,
+                                          uint64_t end, bool *holds, tw_worker *worker);
 /* Every append adds a piece. This joins the last ones, if they are many and small and the open file still has them. */
-TW_MUST_CHECK tw_status tw_version_compact(tw_version *version, int file, tw_spool *spool, tw_worker *worker);
+TW_MUST_CHECK tw_status tw_version_compact(tw_version *version, const tw_contents *file, tw_spool *spool,
+                                           tw_worker *worker);
+
+/* These two are part of the stored format. The pieces' bytes stay with the keeper. */
+TW_MUST_CHECK tw_status tw_version_save(const tw_version *version, tw_buffer *out);
+/* Into an empty version. */
+TW_MUST_CHECK tw_status tw_version_load(tw_version *version, tw_saved *saved);
+/* tw_spool_visit() for all of its parts. */
+TW_MUST_CHECK tw_status tw_version_visit(tw_version *version, const tw_spool *spool, tw_blob_step *step, tw_error *err);
 
 #endif

@@ -2,33 +2,29 @@
  *
  *     watched_source.c   takes the watcher's events, and offers the files that are due
  *     examine.c          tells how a file has changed
- *     update.c           emits that change, and keeps the new version
+ *     update.c           reads that change, and has revision.c emit and keep it
  *     audit.c            checks in the background what examine.c took on trust
  *     stored.c           saves versions and changes for the next run */
 #ifndef TW_CONNECT_FILES_WATCHED_H
 #define TW_CONNECT_FILES_WATCHED_H
 
-#include "connect/files/source.h"
-#include "connect/files/version.h"
+#include "connect/files/revision.h"
 #include "connect/files/watcher.h"
 
 typedef struct tw_watched_file {
     tw_path_node *node; /* Held. */
     tw_link member, queued, audited;
     tw_timing timing;
-    tw_version version;
-    tw_buffer metadata;  /* What its rows carry, if that is wanted. */
-    tw_stamp read_stamp; /* When `version` was read. */
+    tw_kept_file kept;
+    tw_stamp read_stamp; /* When its version was read. */
     tw_stamp seen_stamp; /* The latest. */
     /* Until it has been audited after this time, an edit might not change its stamp. 0 if any would. */
     uint64_t racy_until_ms;
-    uint64_t verified_ms; /* When all of `version` was last seen on disk. */
+    uint64_t verified_ms; /* When all of its version was last seen on disk. */
     uint64_t audit_offset;
     bool needs_another_audit;
-    tw_line_cursor lines;
     tw_lookup_entry by_path;
-    bool was_read_racily;   /* An edit just after `version` was read might have left its stamp as it was. */
-    uint64_t omitted_until; /* Records before this were read by an earlier run, and are not in the table. */
+    bool was_read_racily; /* An edit just after its version was read might have left its stamp as it was. */
 } tw_watched_file;
 
 static inline bool tw_is_lost(const tw_watched_file *file) { return !file->node->parent; }
@@ -44,20 +40,8 @@ typedef struct {
     tw_lookup by_path; /* Until the first poll, if an earlier run read any. */
     bool was_polled;
     uint64_t poll_at_ms, audit_at_ms;
-    bool may_retract;       /* If the files that are due are read. */
-    tw_mutex version_mutex; /* Guards versions that are being read. */
+    bool may_retract; /* If the files that are due are read. */
 } tw_watched_source;
-
-/* These numbers are stored. */
-typedef enum {
-    TW_CHANGE_NONE,
-    TW_CHANGE_UNSETTLED, /* A save may be under way. Its timing says when to look again. */
-    TW_CHANGE_UNREADABLE,
-    TW_CHANGE_NEW, /* It had no records. */
-    TW_CHANGE_APPENDED,
-    TW_CHANGE_REWRITTEN,
-    TW_CHANGE_GONE,
-} tw_change_kind;
 
 typedef struct {
     tw_change_kind kind;
@@ -78,8 +62,6 @@ typedef struct {
 /* Changes only `file`, so several files can be examined at once. */
 TW_MUST_CHECK tw_status tw_examine(tw_watched_source *source, tw_watched_file *file, uint64_t now_ms,
                                    tw_verdict *verdict, tw_worker *worker);
-TW_MUST_CHECK tw_status tw_fail_not_append_only(const tw_watched_source *source, const tw_watched_file *file,
-                                                const char *what_happened, tw_worker *worker);
 
 /* Brings the table up to date with `files`, which are in no queue. It may queue them again, or forget them. */
 TW_MUST_CHECK tw_status tw_update_files(tw_watched_source *source, tw_watched_file *const *files, size_t count,

@@ -25,8 +25,7 @@ tw_status tw_watched_add(tw_watched_source *self, tw_path_node *node) {
                               .timing = {.is_initial = !self->was_polled,
                                          .has_staging_name = tw_is_staging_name(tw_node_name(node)),
                                          .is_one_record = tw_format_is_whole_file(self->base.options.format.kind)},
-                              .version = tw_version_make(memory),
-                              .metadata = tw_buffer_make(memory)};
+                              .kept = tw_kept_file_make(node->path, memory)};
     node->file = file;
     tw_tree_hold(node);
     tw_list_add(&self->files, &file->member);
@@ -57,8 +56,7 @@ static void free_file(tw_watched_source *self, tw_watched_file *file) {
     tw_list_remove(&file->member);
     tw_list_remove(&file->queued);
     tw_list_remove(&file->audited);
-    tw_buffer_free(&file->version.pieces);
-    tw_buffer_free(&file->metadata);
+    tw_kept_file_free(&file->kept);
     tw_free(self->base.host->memory, file, sizeof *file);
 }
 
@@ -77,7 +75,7 @@ static uint64_t renames_due_ms(const tw_watched_source *self) {
     uint64_t due_ms = 0;
     for (tw_link *link = self->waiting.next; link != &self->waiting; link = link->next) {
         const tw_watched_file *file = queued_file(link);
-        if (file->timing.is_renamed && tw_version_has_records(&file->version)) {
+        if (file->timing.is_renamed && tw_version_has_records(&file->kept.version)) {
             due_ms = TW_MAX(due_ms, tw_timing_due_ms(&file->timing));
         }
     }
@@ -101,7 +99,7 @@ static uint64_t move_due_files(tw_watched_source *self, uint64_t now_ms) {
         }
         tw_list_remove(link);
         tw_list_add(&self->due, link);
-        self->may_retract |= tw_version_has_records(&file->version) && !self->base.options.is_append_only;
+        self->may_retract |= tw_version_has_records(&file->kept.version) && !self->base.options.is_append_only;
     }
     return next_ms;
 }
@@ -132,7 +130,7 @@ static tw_status start_following(tw_watched_source *self, tw_error *err) {
             tw_watched_forget(self, file);
         } else if (tw_is_lost(file)) {
             self->may_retract = !self->base.options.is_append_only;
-        } else if (was_read && !file->was_read_racily && tw_version_end(&file->version) == file->read_stamp.size &&
+        } else if (was_read && !file->was_read_racily && tw_version_end(&file->kept.version) == file->read_stamp.size &&
                    tw_path_stamp(file->node->path, &stamp, NULL) && tw_is_same_stamp(&stamp, &file->read_stamp)) {
             TW_TRY(tw_watcher_cover(&self->watcher, file->node, &stamp));
             tw_list_remove(&file->queued);
@@ -207,9 +205,9 @@ static tw_status read_source(tw_source *source, tw_receiver out, tw_worker *lead
 static tw_status open_source(tw_source *source, tw_host *host, const bool *is_observed, tw_error *err) {
     tw_watched_source *self = (tw_watched_source *)source;
     tw_spool_init(&self->spool, source->keeper, host->memory);
+    self->base.spool = &self->spool;
     self->by_path.memory = host->memory;
     tw_list_init(&self->lost);
-    tw_mutex_init(&self->version_mutex);
     tw_list_init(&self->files);
     tw_list_init(&self->waiting);
     tw_list_init(&self->due);
@@ -235,7 +233,6 @@ static void close_source(tw_source *source) {
     }
     tw_lookup_free(&self->by_path);
     tw_watcher_close(&self->watcher);
-    tw_mutex_destroy(&self->version_mutex);
     tw_spool_destroy(&self->spool);
     tw_file_source_close(&self->base);
 }

@@ -398,7 +398,7 @@ static void long_use_leaves_the_spool_and_the_pieces_small(void **state) {
         append_to("log", "line\n");
         rig_run_until_idle(&r);
     }
-    assert_in_range(tw_version_count(&TW_OWNER_OF(source->files.next, tw_watched_file, member)->version), 1, 17);
+    assert_in_range(tw_version_count(&TW_OWNER_OF(source->files.next, tw_watched_file, member)->kept.version), 1, 17);
     uint64_t spool_end = source->spool.end;
     for (int round = 0; round < 500; round++) {
         replace_whole("log", round % 2 ? "odd\n" : "even\n");
