@@ -1,6 +1,7 @@
 /* files.c: the methods of `Plan` that read and write files. */
+#include "files.h"
+
 #include "lists.h"
-#include "plan.h"
 #include "source_fields.h"
 
 static int parse_dialect(PyObject *item, tw_csv_dialect *out) {
@@ -15,7 +16,9 @@ static int parse_dialect(PyObject *item, tw_csv_dialect *out) {
     return true;
 }
 
-PyObject *twpy_read_files(twpy_plan *self, PyObject *args) {
+PyObject *twpy_read_with_options(twpy_plan *plan, PyObject *args,
+                                 tw_table *(*read)(tw_plan *plan, const tw_read_options *options, void *context),
+                                 void *context) {
     tw_read_options options = {0};
     twpy_array fields = TWPY_ARRAY(tw_source_field, twpy_parse_source_field);
     PyObject *field_list;
@@ -41,11 +44,20 @@ PyObject *twpy_read_files(twpy_plan *self, PyObject *args) {
     options.skips_contents = skips_contents;
     twpy_room room = {0};
     PyObject *table = twpy_read_defaults(field_list, &fields, &room)
-                          ? twpy_wrap_table(self, tw_read_files(self->plan, &options))
+                          ? twpy_wrap_table(plan, read(plan->plan, &options, context))
                           : NULL;
     twpy_room_release(&room);
     twpy_array_reset(&fields);
     return table;
+}
+
+static tw_table *read_files(tw_plan *plan, const tw_read_options *options, void *context) {
+    (void)context;
+    return tw_read_files(plan, options);
+}
+
+PyObject *twpy_read_files(twpy_plan *self, PyObject *args) {
+    return twpy_read_with_options(self, args, read_files, NULL);
 }
 
 PyObject *twpy_write_file(twpy_plan *self, PyObject *args) {
