@@ -1,15 +1,18 @@
 """Starts an S3 server on loopback: MinIO if `make` has installed it, and otherwise moto's."""
 
 import contextlib
+import hashlib
+import hmac
+import http.client
 import os
-import socket
-import subprocess
 import sys
 import time
-import urllib.request
+import urllib.parse
 from pathlib import Path
 
-ACCESS_KEY, SECRET_KEY, BUCKET = "testkey", "testsecret", "bucket"
+from servers import Server, free_port
+
+ACCESS_KEY, SECRET_KEY, BUCKET, REGION = "testkey", "testsecret", "bucket", "us-east-1"
 
 _MINIO = Path(sys.prefix, "minio", "bin", "minio")
 _MINIO_VARIABLES = {
@@ -19,38 +22,58 @@ _MINIO_VARIABLES = {
     "MINIO_ROOT_USER": ACCESS_KEY,
     "MINIO_ROOT_PASSWORD": SECRET_KEY,
 }
-_SECONDS_TO_START = 120
+IS_MINIO = _MINIO.exists()  # Moto checks no keys, and forgets its objects when it stops.
+
+
+class S3Server(Server):
+    """Has one bucket, which is empty at first."""
+
+    def __init__(self, folder):
+        port = free_port()
+        self.endpoint = f"http://127.0.0.1:{port}"
+        if IS_MINIO:
+            (folder / BUCKET).mkdir()
+            command = [_MINIO, "server", "--address", f"127.0.0.1:{port}", "--certs-dir", folder / ".certs", folder]
+        else:
+            command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", port]
+        super().__init__(command, port, env=os.environ | _MINIO_VARIABLES)
+
+    def is_ready(self):
+        request = ("GET", "/minio/health/cluster") if IS_MINIO else ("PUT", f"/{BUCKET}")
+        return super().is_ready() and self._send(*request) == 200
+
+    def put(self, key, data):
+        """Takes any key as it is, which obstore does not."""
+        assert self._send("PUT", f"/{BUCKET}/{key}", data.encode() if isinstance(data, str) else data) == 200
+
+    def delete(self, key):
+        assert self._send("DELETE", f"/{BUCKET}/{key}") == 204
+
+    def _send(self, method, path, body=b""):
+        path = urllib.parse.quote(path)
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, path, body, _signed_headers(method, path, f"127.0.0.1:{self.port}"))
+            with connection.getresponse() as response:
+                response.read()
+                return response.status
+
+
+def _signed_headers(method, path, host):
+    """By AWS Signature Version 4."""
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    headers = {"host": host, "x-amz-content-sha256": "UNSIGNED-PAYLOAD", "x-amz-date": now}
+    names, scope = ";".join(headers), f"{now[:8]}/{REGION}/s3/aws4_request"
+    request = "\n".join([method, path, "", *map(":".join, headers.items()), "", names, "UNSIGNED-PAYLOAD"])
+    text = "\n".join(["AWS4-HMAC-SHA256", now, scope, hashlib.sha256(request.encode()).hexdigest()])
+    digest = f"AWS4{SECRET_KEY}".encode()
+    for part in [*scope.split("/"), text]:
+        digest = hmac.digest(digest, part.encode(), "sha256")
+    fields = f"Credential={ACCESS_KEY}/{scope}, SignedHeaders={names}, Signature={digest.hex()}"
+    return headers | {"authorization": f"AWS4-HMAC-SHA256 {fields}"}
 
 
 @contextlib.contextmanager
 def serving(folder):
     """Gives the endpoint of a server that has one empty bucket."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    endpoint = f"http://127.0.0.1:{port}"
-    if _MINIO.exists():
-        (folder / BUCKET).mkdir()
-        command = [_MINIO, "server", "--address", f"127.0.0.1:{port}", "--certs-dir", folder / ".certs", folder]
-        first_request = urllib.request.Request(f"{endpoint}/minio/health/cluster")
-    else:
-        command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
-        first_request = urllib.request.Request(f"{endpoint}/{BUCKET}", method="PUT")
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=os.environ | _MINIO_VARIABLES, **quiet) as server:
-        try:
-            _send_once_ready(first_request, server)
-            yield endpoint
-        finally:
-            server.kill()
-
-
-def _send_once_ready(request, server):
-    deadline = time.monotonic() + _SECONDS_TO_START
-    while True:
-        try:
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
-        except OSError as error:
-            if isinstance(error, urllib.error.HTTPError):
-                error.close()
-            assert server.poll() is None and time.monotonic() < deadline, f"the S3 server did not start: {error}"
-            time.sleep(0.05)
+    with S3Server(folder) as server:
+        yield server.endpoint

@@ -4,44 +4,34 @@ from __future__ import annotations
 
 import os
 
-from thalweg import _engine
 from thalweg._caller import choose, warn
-from thalweg._schema import schema_from_types
 from thalweg.io import _options, _sources
 from thalweg.io._csv_settings import CsvParserSettings
+from thalweg.io._file_format import FORMATS, RECORD_FORMATS, FileFormat
 from thalweg.io._sinks import TableSink, add_sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
     from typing import Any
 
     import pandas as pd
 
-    from thalweg._engine import Plan, _Table
+    from thalweg._engine import _Table
     from thalweg._expression.expression import ColumnReference
     from thalweg._graph.lower import Frame, Lowering
-    from thalweg._schema import Schema
     from thalweg._table.table import Table
 
 __all__ = ["read", "write"]
 
-_RECORD_FORMATS = {"csv": _engine.FORMAT_CSV, "json": _engine.FORMAT_JSON_LINES}
-_FORMATS = _RECORD_FORMATS | {
-    "plaintext": _engine.FORMAT_TEXT_LINES,
-    "plaintext_by_file": _engine.FORMAT_TEXT_FILE,
-    "binary": _engine.FORMAT_BINARY,
-    "only_metadata": _engine.FORMAT_BINARY,
-}
-
 
 class _FileSource(_sources.Connector):
-    read_files: Callable[[Plan], _Table]
-    engine_names: list[str]  # Of the fields that `read_files` gives.
+    patterns: tuple[bytes, str | None]
+    format: FileFormat
 
     def read(self, lowering: Lowering) -> _Table:
         plan = lowering.plan
-        return self.with_key_as_id(plan, self.select_fields(plan, self.read_files(plan), self.engine_names))
+        return self.format.shape(self, plan, plan.read_files(*self.patterns, *self.format.for_engine))
 
 
 def read(
@@ -83,48 +73,21 @@ def read(
     name = _options.connector_name(name, kwargs)
     if object_pattern != "*":
         warn("object_pattern is deprecated: put the glob in the path, as in 'logs/**/*.txt'", DeprecationWarning)
-    kind = choose("format", format, _FORMATS)
-    is_watched = choose("mode", mode, {"streaming": True, "static": False})
-    for option, value, formats in [
-        ("schema", schema, _RECORD_FORMATS),
-        ("csv_settings", csv_settings, ["csv"]),
-        ("json_field_paths", json_field_paths, ["json"]),
-    ]:
-        if value is not None and format not in formats:
-            raise ValueError(f"{option} does not apply to format {format!r}")
-
-    contents = _schema_for(format, schema)
-    skips_contents = format == "only_metadata"
-    has_metadata = with_metadata or skips_contents
-    options = (
-        os.fsencode(path),
-        None if object_pattern == "*" else object_pattern,
-        kind,
-        (csv_settings or CsvParserSettings())._dialect,
-        _sources.decoded_fields(contents, json_field_paths or {}),
-        is_watched,
-        _sources.is_append_only(contents),
-        _options.backlog_rows(max_backlog_size),
-        has_metadata,
-        skips_contents,
-        _options.timer_ms(autocommit_duration_ms),
+    file_format = FileFormat(
+        FORMATS,
+        format,
+        mode,
+        with_metadata,
+        max_backlog_size,
+        schema=schema,
+        csv_settings=csv_settings,
+        json_field_paths=json_field_paths,
+        autocommit_duration_ms=autocommit_duration_ms,
     )
-    columns = _sources.with_metadata_column(contents) if has_metadata else contents
-    source = _FileSource(
-        columns.without("data") if skips_contents else columns, repr(os.fsdecode(path)), name, debug_data
-    )
-    source.read_files = lambda plan: plan.read_files(*options)
-    source.engine_names = [*contents.__columns__, _sources.METADATA]
-    return source.table(is_endless=is_watched)
-
-
-def _schema_for(format: str, schema: type | None) -> type[Schema]:
-    if format not in _RECORD_FORMATS:
-        return schema_from_types(data=bytes if _FORMATS[format] == _engine.FORMAT_BINARY else str)
-    schema = _sources.checked_schema(schema)
-    if _sources.METADATA in schema.__columns__:
-        raise ValueError("the column _metadata is reserved: leave it out of the schema, and pass with_metadata=True")
-    return schema
+    source = _FileSource(file_format.schema, repr(os.fsdecode(path)), name, debug_data)
+    source.patterns = (os.fsencode(path), None if object_pattern == "*" else object_pattern)
+    source.format = file_format
+    return source.table(is_endless=file_format.is_watched)
 
 
 class FileSink(TableSink):
@@ -158,4 +121,4 @@ def write(
         name: A name for the sink.
         sort_by: Columns of `table` that order the lines of each commit.
     """
-    add_sink(FileSink(table, os.fsencode(filename), choose("format", format, _RECORD_FORMATS), sort_by), name)
+    add_sink(FileSink(table, os.fsencode(filename), choose("format", format, RECORD_FORMATS), sort_by), name)

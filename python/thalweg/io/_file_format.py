@@ -1,0 +1,84 @@
+"""How files become rows, wherever they are."""
+
+from __future__ import annotations
+
+from thalweg import _engine
+from thalweg._caller import choose
+from thalweg._schema import schema_from_types
+from thalweg.io import _options, _sources
+from thalweg.io._csv_settings import CsvParserSettings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from thalweg._engine import Plan, _Table
+    from thalweg._schema import Schema
+
+RECORD_FORMATS = {"csv": _engine.FORMAT_CSV, "json": _engine.FORMAT_JSON_LINES}
+BYTES_FORMATS = {"binary": _engine.FORMAT_BINARY, "only_metadata": _engine.FORMAT_BINARY}
+FORMATS = {
+    **RECORD_FORMATS,
+    "plaintext": _engine.FORMAT_TEXT_LINES,
+    "plaintext_by_file": _engine.FORMAT_TEXT_FILE,
+    **BYTES_FORMATS,
+}
+
+
+class FileFormat:
+    """Checks the options of `pw.io.fs.read` that do not say where the files are. `format` is one of `formats`."""
+
+    def __init__(
+        self,
+        formats: Mapping[str, int],
+        format: str,
+        mode: str,
+        with_metadata: bool,
+        max_backlog_size: int | None,
+        *,
+        schema: type | None = None,
+        csv_settings: CsvParserSettings | None = None,
+        json_field_paths: dict[str, str] | None = None,
+        autocommit_duration_ms: int | None = 1500,
+    ) -> None:
+        kind = choose("format", format, formats)
+        self.is_watched = choose("mode", mode, {"streaming": True, "static": False})
+        for option, value, its_formats in [
+            ("schema", schema, RECORD_FORMATS),
+            ("csv_settings", csv_settings, ["csv"]),
+            ("json_field_paths", json_field_paths, ["json"]),
+        ]:
+            if value is not None and format not in its_formats:
+                raise ValueError(f"{option} does not apply to format {format!r}")
+
+        contents = _schema_for(kind, schema)
+        self.skips_contents = format == "only_metadata"
+        self.has_metadata = with_metadata or self.skips_contents
+        self.for_engine: tuple[Any, ...] = (
+            kind,
+            (csv_settings or CsvParserSettings())._dialect,
+            _sources.decoded_fields(contents, json_field_paths or {}),
+            self.is_watched,
+            _sources.is_append_only(contents),
+            _options.backlog_rows(max_backlog_size),
+            self.has_metadata,
+            self.skips_contents,
+            _options.timer_ms(autocommit_duration_ms),
+        )
+        columns = _sources.with_metadata_column(contents) if self.has_metadata else contents
+        self.schema = columns.without("data") if self.skips_contents else columns
+        self._engine_names = [*contents.__columns__, _sources.METADATA]
+
+    def shape(self, source: _sources.Connector, plan: Plan, rows: _Table) -> _Table:
+        """Gives the rows that the engine decodes the columns and ids of `schema`."""
+        return source.with_key_as_id(plan, source.select_fields(plan, rows, self._engine_names))
+
+
+def _schema_for(kind: int, schema: type | None) -> type[Schema]:
+    if kind not in RECORD_FORMATS.values():
+        return schema_from_types(data=bytes if kind == _engine.FORMAT_BINARY else str)
+    schema = _sources.checked_schema(schema)
+    if _sources.METADATA in schema.__columns__:
+        raise ValueError("the column _metadata is reserved: leave it out of the schema, and pass with_metadata=True")
+    return schema
