@@ -1,16 +1,10 @@
 /* sqlite.c: the methods of `Plan` that read and write SQLite, and the way in for Python's own copy of it. */
-#include "errors.h"
-#include "lists.h"
 #include "plan.h"
-#include "types.h"
-
-static int parse_field(PyObject *item, tw_field *out) {
-    return PyArg_ParseTuple(item, "sO&", &out->name, twpy_parse_type, &out->type);
-}
+#include "sql.h"
 
 PyObject *twpy_read_sqlite(twpy_plan *self, PyObject *args) {
     tw_sqlite_read_options options = {0};
-    twpy_array fields = TWPY_ARRAY(tw_field, parse_field);
+    twpy_array fields = TWPY_ARRAY(tw_field, twpy_parse_sql_field);
     twpy_array key = TWPY_ARRAY(uint32_t, twpy_parse_position);
     int is_append_only;
     if (!PyArg_ParseTuple(args, "ysO&O&pI", &options.path, &options.table_name, twpy_parse_list, &fields,
@@ -28,17 +22,6 @@ PyObject *twpy_read_sqlite(twpy_plan *self, PyObject *args) {
     return twpy_wrap_table(self, table);
 }
 
-/* On success the caller resets `key`. */
-static bool parse_output(PyObject *tuple, twpy_array *key, tw_sql_output *out) {
-    int init;
-    unsigned long long max_transaction_rows;
-    if (!PyArg_ParseTuple(tuple, "siO&K", &out->table_name, &init, twpy_parse_list, key, &max_transaction_rows)) {
-        return false;
-    }
-    *out = (tw_sql_output){out->table_name, (tw_sql_init)init, key->items, key->count, max_transaction_rows};
-    return true;
-}
-
 PyObject *twpy_write_sqlite(twpy_plan *self, PyObject *args) {
     tw_table *table;
     const char *path;
@@ -46,7 +29,7 @@ PyObject *twpy_write_sqlite(twpy_plan *self, PyObject *args) {
     tw_sql_output output;
     twpy_array key = TWPY_ARRAY(uint32_t, twpy_parse_position);
     if (!PyArg_ParseTuple(args, "O&yO", twpy_parse_table, &table, &path, &tuple) ||
-        !parse_output(tuple, &key, &output)) {
+        !twpy_parse_sql_output(tuple, &key, &output)) {
         return NULL;
     }
     bool is_built = tw_write_sqlite(table, path, &output);
@@ -55,22 +38,7 @@ PyObject *twpy_write_sqlite(twpy_plan *self, PyObject *args) {
 }
 
 PyObject *twpy_check_sqlite_output(twpy_plan *Py_UNUSED(self), PyObject *args) {
-    PyObject *tuple;
-    tw_sql_output output;
-    twpy_array fields = TWPY_ARRAY(tw_field, parse_field);
-    twpy_array key = TWPY_ARRAY(uint32_t, twpy_parse_position);
-    if (!PyArg_ParseTuple(args, "O&O", twpy_parse_list, &fields, &tuple)) {
-        return NULL;
-    }
-    PyObject *result = NULL;
-    if (parse_output(tuple, &key, &output)) {
-        tw_error error;
-        tw_status status = tw_check_sqlite_output(&output, fields.items, fields.count, &error);
-        result = status == TW_OK ? Py_NewRef(Py_None) : twpy_raise(&error);
-    }
-    twpy_array_reset(&fields);
-    twpy_array_reset(&key);
-    return result;
+    return twpy_check_sql_output(args, tw_check_sqlite_output);
 }
 
 /* Makes this module an extension of SQLite's too, whose only use is to be told that copy's calls. */

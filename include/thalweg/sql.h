@@ -21,6 +21,7 @@ typedef struct tw_sql_output {
     uint32_t key_count;
     /* 0 for a transaction per commit. It has no effect in a run that resumes, where a commit is never split. */
     uint64_t max_transaction_rows;
+    bool has_time; /* A snapshot has the columns `time` and `diff` too, from each row's last insertion. */
 } tw_sql_output;
 
 #endif

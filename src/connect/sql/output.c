@@ -7,6 +7,10 @@
 
 static const tw_field LOG_COLUMNS[] = {{"time", {.kind = TW_INT}}, {"diff", {.kind = TW_INT}}};
 
+uint32_t tw_sql_own_column_count(const tw_sql_output *output) {
+    return output->key_count == 0 || output->has_time ? TW_COUNT_OF(LOG_COLUMNS) : 0;
+}
+
 static bool is_listed(const uint32_t *columns, uint32_t count, uint32_t column) {
     for (uint32_t index = 0; index < count; index++) {
         if (columns[index] == column) {
@@ -46,7 +50,7 @@ tw_status tw_sql_check_output(const tw_sql_output *output, const tw_field *field
     if (!output->table_name || !output->table_name[0]) {
         return tw_fail(err, TW_BAD_VALUE, "the name of the table to write to is empty");
     }
-    for (uint32_t index = 0; output->key_count == 0 && index < field_count; index++) {
+    for (uint32_t index = 0; tw_sql_own_column_count(output) && index < field_count; index++) {
         for (size_t own = 0; own < TW_COUNT_OF(LOG_COLUMNS); own++) {
             if (strcasecmp(fields[index].name, LOG_COLUMNS[own].name) == 0) {
                 return tw_fail(err, TW_BAD_VALUE,
@@ -61,7 +65,7 @@ tw_status tw_sql_check_output(const tw_sql_output *output, const tw_field *field
 
 tw_status tw_sql_table_init(tw_sql_table *table, const tw_sql_output *output, const tw_field *fields,
                             uint32_t field_count, tw_arena *arena) {
-    uint32_t column_count = field_count + (output->key_count ? 0 : (uint32_t)TW_COUNT_OF(LOG_COLUMNS));
+    uint32_t column_count = field_count + tw_sql_own_column_count(output);
     tw_field *columns = TW_ARRAY(arena, tw_field, column_count);
     *table = (tw_sql_table){*output, columns, field_count, column_count};
     table->options.table_name = tw_arena_copy_text(arena, output->table_name);
@@ -69,6 +73,14 @@ tw_status tw_sql_table_init(tw_sql_table *table, const tw_sql_output *output, co
     TW_TRY_ALLOC(columns && table->options.table_name && table->options.key);
     for (uint32_t index = 0; index < column_count; index++) {
         columns[index] = index < field_count ? fields[index] : LOG_COLUMNS[index - field_count];
+    }
+    return TW_OK;
+}
+
+tw_status tw_sql_check_absent(const tw_sql_table *table, tw_error *err) {
+    if (table->options.init == TW_SQL_MUST_EXIST) {
+        return tw_fail(err, TW_BAD_VALUE,
+                       "there is no such table. Create it, or pass init_mode=\"create_if_not_exists\"");
     }
     return TW_OK;
 }

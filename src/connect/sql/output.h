@@ -7,7 +7,7 @@
 
 typedef struct {
     tw_sql_output options;
-    const tw_field *columns; /* Those that are written: the fields, and then a change log's `time` and `diff`. */
+    const tw_field *columns; /* Those that are written: the fields, and then any `time` and `diff`. */
     uint32_t field_count, column_count;
 } tw_sql_table;
 
@@ -15,12 +15,17 @@ static inline bool tw_sql_is_snapshot(const tw_sql_table *table) { return table-
 /* `index` counts `columns`. */
 bool tw_sql_is_key(const tw_sql_table *table, uint32_t index);
 
+/* Of `time` and `diff`. */
+uint32_t tw_sql_own_column_count(const tw_sql_output *output);
 /* Whether the options make sense for a table with these fields. */
 TW_MUST_CHECK tw_status tw_sql_check_output(const tw_sql_output *output, const tw_field *fields, uint32_t field_count,
                                             tw_error *err);
 /* Copies options that have been checked, and borrows the fields' names and types. */
 TW_MUST_CHECK tw_status tw_sql_table_init(tw_sql_table *table, const tw_sql_output *output, const tw_field *fields,
                                           uint32_t field_count, tw_arena *arena);
+
+/* Whether the sink can start, though the database lacks its table. */
+TW_MUST_CHECK tw_status tw_sql_check_absent(const tw_sql_table *table, tw_error *err);
 
 /* A column that the database's table has. */
 typedef struct {

@@ -26,12 +26,11 @@ tw_status tw_sql_add_key(tw_buffer *sql, const char *before, const tw_sql_table 
     return tw_buffer_print(sql, ")");
 }
 
-tw_status tw_sql_add_definition(tw_buffer *sql, const tw_sql_table *table, const char *(*type_name)(tw_kind kind)) {
+tw_status tw_sql_add_definition(tw_buffer *sql, const tw_sql_table *table, const char *(*type_name)(tw_type type)) {
     static const char *const log_types[] = {"BIGINT", "SMALLINT"};
     for (uint32_t index = 0; index < table->column_count; index++) {
         const tw_field *column = &table->columns[index];
-        const char *type =
-            index < table->field_count ? type_name(column->type.kind) : log_types[index > table->field_count];
+        const char *type = index < table->field_count ? type_name(column->type) : log_types[index > table->field_count];
         TW_TRY(tw_sql_add_name(sql, index ? ", " : " (", column->name));
         TW_TRY(tw_buffer_print(sql, " %s%s", type, tw_holds_none(column->type) ? "" : " NOT NULL"));
     }

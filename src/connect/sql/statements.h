@@ -15,7 +15,7 @@ TW_MUST_CHECK tw_status tw_sql_add_key(tw_buffer *sql, const char *before, const
 
 /* What follows the table's name in CREATE TABLE. `type_name` gives the database's type for a field. */
 TW_MUST_CHECK tw_status tw_sql_add_definition(tw_buffer *sql, const tw_sql_table *table,
-                                              const char *(*type_name)(tw_kind kind));
+                                              const char *(*type_name)(tw_type type));
 /* What follows an INSERT's rows, so that it updates those whose key is there. */
 TW_MUST_CHECK tw_status tw_sql_add_upsert_clause(tw_buffer *sql, const tw_sql_table *table);
 

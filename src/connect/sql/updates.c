@@ -29,11 +29,12 @@ void tw_sql_updates_free(tw_sql_updates *updates) {
 }
 
 tw_status tw_sql_updates_add(tw_sql_updates *updates, const tw_chunk *chunk, tw_receiver out, tw_worker *lead) {
-    if (tw_weight_at(chunk, 0) < 0) {
-        return tw_batch_append(&updates->retractions, chunk, tw_all_rows(), chunk->row_count);
-    }
-    if (updates->retractions.row_count == 0) {
+    bool is_retraction = tw_weight_at(chunk, 0) < 0;
+    if (!updates->is_sorted && (updates->deletes_to_update || (!is_retraction && !updates->retractions.row_count))) {
         return out.receive(out.context, chunk, lead);
+    }
+    if (is_retraction) {
+        return tw_batch_append(&updates->retractions, chunk, tw_all_rows(), chunk->row_count);
     }
     tw_entry *entries[TW_CHUNK_ROWS];
     tw_keys ids;
@@ -60,7 +61,7 @@ static tw_status hand_on_deletions(void *context, size_t index, tw_worker *lead)
     uint32_t gone_count = 0;
     for (uint32_t row = 0; row < ids.count; row++) {
         gone[gone_count] = (tw_row)row;
-        gone_count += !entries[row];
+        gone_count += !entries[row] || updates->deletes_to_update;
     }
     if (gone_count == 0) {
         return TW_OK;
@@ -76,7 +77,7 @@ static tw_status hand_on_insertions(void *context, size_t index, tw_worker *lead
 }
 
 tw_status tw_sql_updates_drain(tw_sql_updates *updates, tw_receiver out, tw_worker *lead) {
-    if (updates->retractions.row_count == 0) {
+    if (updates->retractions.row_count == 0 && updates->insertions.row_count == 0) {
         return TW_OK;
     }
     draining job = {updates, out};

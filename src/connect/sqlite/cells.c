@@ -1,13 +1,11 @@
 #include "connect/sqlite/cells.h"
 
-#include <stdio.h>
-
-#include "format/fault.h"
+#include "format/decoder.h"
 #include "format/spelling.h"
 #include "value/utf8.h"
 
-const char *tw_sqlite_type_name(tw_kind kind) {
-    switch (kind) {
+const char *tw_sqlite_type_name(tw_type type) {
+    switch (type.kind) {
     case TW_BOOL:
     case TW_INT:
     case TW_DURATION:
@@ -90,7 +88,7 @@ static tw_status from_number(tw_value number, const tw_type *type, tw_arena *are
     }
 }
 
-tw_status tw_sqlite_from_cell(const tw_value *cell, const tw_type *type, tw_arena *arena, tw_value *out) {
+static tw_status from_cell(const tw_value *cell, const tw_type *type, tw_arena *arena, tw_value *out) {
     switch (cell->kind) {
     case TW_NONE:
         return give_if(tw_holds_none(*type), *cell, out);
@@ -103,15 +101,12 @@ tw_status tw_sqlite_from_cell(const tw_value *cell, const tw_type *type, tw_aren
     }
 }
 
-tw_sqlite_cell_text tw_sqlite_show_cell(const tw_value *cell) {
-    tw_sqlite_cell_text shown = {"NULL"};
-    if (cell->kind == TW_INT) {
-        *tw_print_int(shown.text, cell->as_int) = '\0';
-    } else if (cell->kind == TW_FLOAT) {
-        *tw_print_float(shown.text, cell->as_float, TW_FLOAT_SHORT) = '\0';
-    } else if (cell->kind != TW_NONE) {
-        (void)snprintf(shown.text, sizeof shown.text, "%s%s", cell->kind == TW_BYTES ? "the BLOB " : "",
-                       tw_excerpt_of(cell->as_bytes).text);
+static const char *describe_wanted(const tw_value *cell, tw_kind kind) {
+    if (cell->kind == TW_STR && (kind == TW_STR || kind == TW_ANY)) {
+        return "valid UTF-8";
     }
-    return shown;
+    const tw_spelling *spelling = tw_spelling_of(kind);
+    return spelling->is_free_text || kind == TW_TUPLE ? NULL : spelling->in_csv;
 }
+
+const tw_sql_cells tw_sqlite_cells = {from_cell, describe_wanted};

@@ -4,21 +4,14 @@
 #ifndef TW_CONNECT_SQLITE_CELLS_H
 #define TW_CONNECT_SQLITE_CELLS_H
 
-#include "value/value.h"
+#include "connect/sql/emit.h"
 
 /* For CREATE TABLE. */
-const char *tw_sqlite_type_name(tw_kind kind);
+const char *tw_sqlite_type_name(tw_type type);
 
 /* Changes `*value`, which is no Error, into its cell. That borrows from the value, or lies in `arena`. */
 TW_MUST_CHECK tw_status tw_sqlite_to_cell(tw_value *value, tw_arena *arena);
-/* Gives TW_BAD_VALUE if the cell holds no value of `type`. The value borrows from the cell, or lies in `arena`. */
-TW_MUST_CHECK tw_status tw_sqlite_from_cell(const tw_value *cell, const tw_type *type, tw_arena *arena, tw_value *out);
 
-typedef struct {
-    char text[160];
-} tw_sqlite_cell_text;
-
-/* For messages. */
-tw_sqlite_cell_text tw_sqlite_show_cell(const tw_value *cell);
+extern const tw_sql_cells tw_sqlite_cells;
 
 #endif

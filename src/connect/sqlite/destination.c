@@ -12,7 +12,7 @@ tw_status tw_check_sqlite_output(const tw_sql_output *output, const tw_field *fi
                                  tw_error *err) {
     enum { MAX_COLUMNS = 2000 };
     TW_TRY(tw_sql_check_output(output, fields, field_count, err));
-    if (field_count + (output->key_count ? 0 : 2) > MAX_COLUMNS) {
+    if (field_count + tw_sql_own_column_count(output) > MAX_COLUMNS) {
         return tw_fail(err, TW_OVER_LIMIT, "a table in SQLite has at most %d columns", MAX_COLUMNS);
     }
     for (uint32_t index = 0; index < field_count; index++) {
@@ -27,11 +27,10 @@ tw_status tw_check_sqlite_output(const tw_sql_output *output, const tw_field *fi
 }
 
 static tw_status check_kind(const tw_sqlite_entry *entry, const tw_sql_table *table, tw_error *err) {
-    if (entry->kind == TW_ENTRY_ABSENT && table->options.init == TW_SQL_MUST_EXIST) {
-        return tw_fail(err, TW_BAD_VALUE,
-                       "there is no such table. Create it, or pass init_mode=\"create_if_not_exists\"");
+    if (entry->kind == TW_ENTRY_ABSENT) {
+        return tw_sql_check_absent(table, err);
     }
-    return entry->kind == TW_ENTRY_ABSENT || entry->kind == TW_ENTRY_TABLE ? TW_OK : tw_sqlite_refuse_entry(entry, err);
+    return entry->kind == TW_ENTRY_TABLE ? TW_OK : tw_sqlite_refuse_entry(entry, err);
 }
 
 static tw_status check_existing(tw_sqlite_database *database, const tw_sql_table *table, const tw_sqlite_entry *entry,
@@ -78,37 +77,19 @@ static tw_status create_table(tw_sqlite_database *database, const tw_sql_table *
     return tw_sqlite_run(database, database->sql.data, err);
 }
 
-/* A sink's position is the `next_time` that it last stored. */
-static tw_status find_progress(tw_sqlite_database *database, const tw_sql_table *table, const tw_sink_history *history,
-                               bool has_table, bool *resumes, uint64_t *next_time, tw_error *err) {
-    bool is_stored = false;
-    TW_TRY(tw_sqlite_load_progress(database, history, &is_stored, next_time, err));
-    bool has_position = history->position.size == sizeof(uint64_t);
-    *resumes = !history->is_new && (is_stored || has_position);
-    *next_time = *resumes ? *next_time : 0;
-    /* A sink with no position, and yet a past, has been pointed at another file or table. */
-    uint64_t reached = has_position ? tw_load_word(history->position.data) : history->next_time;
-    bool lacks_rows = has_table && is_stored ? has_position && *next_time < reached : *next_time || reached;
-    /* A change log can go on without its beginning, as a file does. A snapshot would be wrong for ever. */
-    if (lacks_rows && tw_sql_is_snapshot(table)) {
-        return tw_fail(err, TW_BAD_STATE,
-                       "it lacks rows that an earlier run wrote, so it is another table, or an older copy. Put the "
-                       "right one back, or start over with an empty persistence folder");
-    }
-    return TW_OK;
-}
-
 tw_status tw_sqlite_prepare_destination(tw_sqlite_database *database, const tw_sql_table *table,
-                                        const tw_sink_history *history, tw_arena *arena, tw_sqlite_destination *out,
+                                        const tw_sink_history *history, tw_arena *arena, tw_sql_destination *out,
                                         tw_error *err) {
-    *out = (tw_sqlite_destination){0};
+    *out = (tw_sql_destination){0};
     tw_sqlite_entry entry;
     TW_TRY(tw_sqlite_look_up(database, arena, &entry, err));
     TW_TRY(check_kind(&entry, table, err));
-    bool has_table = entry.kind == TW_ENTRY_TABLE;
-    bool resumes = false;
-    TW_TRY(history ? find_progress(database, table, history, has_table, &resumes, &out->next_time, err) : TW_OK);
-    if (!has_table || (table->options.init == TW_SQL_REPLACE && !resumes)) {
+    tw_sql_progress progress = {0};
+    bool must_create = false;
+    TW_TRY(history ? tw_sqlite_load_progress(database, history, &progress, err) : TW_OK);
+    TW_TRY(tw_sql_resume(table, history, entry.kind == TW_ENTRY_TABLE, &progress, &must_create, err));
+    out->next_time = progress.next_time;
+    if (must_create) {
         return create_table(database, table, err);
     }
     out->deletes_to_update = entry.unique_count > 1 && entry.column_count == table->column_count;

@@ -7,8 +7,8 @@
 #include "base/os_place.h"
 #include "connect/sql/statements.h"
 #include "connect/sqlite/catalog.h"
-#include "connect/sqlite/emit.h"
-#include "format/spelling.h"
+#include "connect/sqlite/cells.h"
+#include "connect/sqlite/scan.h"
 
 enum {
     LOOK_INTERVAL_MS = 50,
@@ -20,8 +20,8 @@ enum {
 typedef struct {
     tw_source source;
     tw_sqlite_read_options options;
-    tw_sqlite_emitter emitter;
-    tw_sqlite_replica replica;
+    tw_sql_emitter emitter;
+    tw_sql_replica replica;
     tw_sqlite_database database;
     tw_stamp file; /* That is open. */
     sqlite3_stmt *get_version, *get_rows;
@@ -115,7 +115,7 @@ static tw_status scan_if_changed(sqlite_source *self, tw_worker *lead) {
     /* Until it is reset, that statement holds its lock, so the scan is of this version. */
     if (status == TW_OK && (!self->has_scanned || version != self->version)) {
         uint32_t column_count = self->options.field_count + (self->options.key_count == 0);
-        status = tw_sqlite_replica_scan(&self->replica, &self->database, self->get_rows, column_count, lead);
+        status = tw_sqlite_scan(&self->replica, &self->database, self->get_rows, column_count, lead);
         self->has_scanned = status == TW_OK;
         self->version = version;
     }
@@ -166,10 +166,18 @@ static tw_status look_and_schedule(sqlite_source *self, tw_error *err) {
 static tw_status open_source(tw_source *source, tw_host *host, const bool *is_observed, tw_error *err) {
     sqlite_source *self = (sqlite_source *)source;
     const tw_sqlite_read_options *options = &self->options;
-    self->emitter = (tw_sqlite_emitter){options, source->origin, .wants_ids = is_observed[0]};
+    self->emitter = (tw_sql_emitter){&tw_sqlite_cells,
+                                     options->path,
+                                     options->table_name,
+                                     options->fields,
+                                     options->field_count,
+                                     {options->key, options->key_count},
+                                     .has_rowid = options->key_count == 0,
+                                     .origin = source->origin,
+                                     .wants_ids = is_observed[0]};
     self->database = (tw_sqlite_database){options->path, options->table_name, "read", tw_workers_lead(host->workers),
                                           .sql = tw_buffer_make(host->memory)};
-    tw_sqlite_replica_init(&self->replica, host->memory);
+    tw_sql_replica_init(&self->replica, TW_SQL_BY_ROW, (tw_column_list){0}, host->memory);
     TW_TRY(look_and_schedule(self, err));
     self->database.is_impatient = true;
     return TW_OK;
@@ -178,10 +186,10 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
 static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *offer, tw_error *err) {
     (void)was_signalled;
     sqlite_source *self = (sqlite_source *)source;
-    if (!tw_sqlite_replica_has_changes(&self->replica) && tw_steady_ms() >= self->look_at_ms) {
+    if (!tw_sql_replica_has_changes(&self->replica) && tw_steady_ms() >= self->look_at_ms) {
         TW_TRY(look_and_schedule(self, err));
     }
-    offer->has_unit = tw_sqlite_replica_has_changes(&self->replica);
+    offer->has_unit = tw_sql_replica_has_changes(&self->replica);
     offer->may_retract = self->replica.removed_count > 0;
     offer->poll_at_ms = offer->has_unit ? TW_NEVER : self->look_at_ms;
     return TW_OK;
@@ -190,13 +198,13 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
 static tw_status read_source(tw_source *source, tw_receiver out, tw_worker *lead) {
     sqlite_source *self = (sqlite_source *)source;
     self->emitter.out = out;
-    return tw_sqlite_replica_drain(&self->replica, tw_sqlite_emit, &self->emitter, lead);
+    return tw_sql_replica_drain(&self->replica, tw_sql_emit, &self->emitter, lead);
 }
 
 static void close_source(tw_source *source) {
     sqlite_source *self = (sqlite_source *)source;
     disconnect(self);
-    tw_sqlite_replica_free(&self->replica);
+    tw_sql_replica_free(&self->replica);
 }
 
 static tw_status check_output(tw_source *source, const tw_sink *sink, tw_error *err) {
@@ -214,19 +222,8 @@ static tw_status check_options(const tw_sqlite_read_options *options, tw_error *
     if (!options->path || !options->table_name) {
         return tw_fail(err, TW_BAD_VALUE, "a path and the name of a table are needed");
     }
-    for (uint32_t index = 0; index < options->field_count; index++) {
-        const tw_field *field = &options->fields[index];
-        if (field->type.is_future || !tw_spelling_of(field->type.kind)) {
-            return tw_fail(err, TW_BAD_TYPE, "column '%s' is of type %s, which cannot be read from a database",
-                           field->name, tw_type_name(field->type).text);
-        }
-    }
-    for (uint32_t index = 0; index < options->key_count; index++) {
-        if (options->key[index] == 0 || options->key[index] > options->field_count) {
-            return tw_fail(err, TW_BAD_VALUE, "the key has column %u, which is no field", options->key[index]);
-        }
-    }
-    return TW_OK;
+    return tw_sql_check_input(options->fields, options->field_count, (tw_column_list){options->key, options->key_count},
+                              err);
 }
 
 tw_status tw_sqlite_source_create(const tw_sqlite_read_options *options, tw_arena *arena, tw_source **out,

@@ -97,7 +97,7 @@ static tw_status bind_row(binding *to, const tw_sql_table *table, const tw_chunk
     for (uint32_t column = 1; column <= table->field_count; column++) {
         TW_TRY(bind_next(to, tw_value_at(&chunk->columns[column], row)));
     }
-    if (tw_sql_is_snapshot(table)) {
+    if (table->column_count == table->field_count) {
         return TW_OK;
     }
     TW_TRY(bind_next(to, (tw_value){.kind = TW_INT, .as_int = (int64_t)time}));

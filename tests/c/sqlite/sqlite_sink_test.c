@@ -12,7 +12,7 @@ typedef struct {
 } writer;
 
 static const tw_sql_output LOG = {"t", TW_SQL_REPLACE, .max_transaction_rows = 1};
-static const tw_sql_output SNAPSHOT = {"t", TW_SQL_REPLACE, (const uint32_t[]){1}, 1, 1};
+static const tw_sql_output SNAPSHOT = {"t", TW_SQL_REPLACE, (const uint32_t[]){1}, 1, .max_transaction_rows = 1};
 
 static tw_error *error_of(const writer *self) { return &tw_workers_lead(self->workers)->error; }
 
