@@ -10,8 +10,8 @@ int twpy_parse_sql_field(PyObject *item, tw_field *out) {
 bool twpy_parse_sql_output(PyObject *tuple, twpy_array *key, tw_sql_output *out) {
     int init;
     unsigned long long max_transaction_rows;
-    int has_time = false;
-    if (!PyArg_ParseTuple(tuple, "siO&K|p", &out->table_name, &init, twpy_parse_list, key, &max_transaction_rows,
+    int has_time;
+    if (!PyArg_ParseTuple(tuple, "siO&Kp", &out->table_name, &init, twpy_parse_list, key, &max_transaction_rows,
                           &has_time)) {
         return false;
     }

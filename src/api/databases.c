@@ -1,5 +1,6 @@
 /* The builders of databases' sources and sinks. */
 #include "api/build.h"
+#include "connect/postgres/postgres.h"
 #include "connect/sqlite/sqlite.h"
 
 tw_table *tw_read_sqlite(tw_plan *plan, const tw_sqlite_read_options *options) {
@@ -14,6 +15,20 @@ tw_table *tw_read_sqlite(tw_plan *plan, const tw_sqlite_read_options *options) {
     return tw_build_check(plan, tw_sqlite_source_create(&kept, &plan->arena, &source, &err), &err)
                ? tw_build_attach(node, source)
                : NULL;
+}
+
+tw_table *tw_read_postgres(tw_plan *plan, const tw_postgres_read_options *options) {
+    tw_node *node = tw_build_source(plan, options->fields, options->field_count);
+    if (!node) {
+        return NULL;
+    }
+    tw_postgres_read_options kept = *options;
+    kept.fields = node->columns + 1;
+    tw_source *source = NULL;
+    tw_error err = {0};
+    tw_status status = kept.publication_name ? tw_pg_streaming_source_create(&kept, &plan->arena, &source, &err)
+                                             : tw_pg_static_source_create(&kept, &plan->arena, &source, &err);
+    return tw_build_check(plan, status, &err) ? tw_build_attach(node, source) : NULL;
 }
 
 static tw_status describe_snapshot(const tw_table *table, const tw_sql_output *output, tw_buffer *text) {
@@ -36,10 +51,10 @@ static tw_table *with_keys_as_ids(tw_table *table, const tw_sql_output *output) 
     return unique;
 }
 
-static bool add_sql_sink(tw_table *table, const tw_sql_output *output, tw_sink *sink) {
+static bool add_sql_sink(tw_table *table, const tw_sql_output *output, tw_sink *sink, tw_column_list sort_by) {
     bool is_snapshot = output->key_count > 0;
     table = is_snapshot ? with_keys_as_ids(table, output) : table;
-    return table && tw_build_sink(table, sink, is_snapshot, NULL, 0);
+    return table && tw_build_sink(table, sink, is_snapshot, sort_by.at, sort_by.count);
 }
 
 bool tw_write_sqlite(tw_table *table, const char *path, const tw_sql_output *output) {
@@ -50,5 +65,18 @@ bool tw_write_sqlite(tw_table *table, const char *path, const tw_sql_output *out
     tw_error err = {0};
     tw_status status = tw_sqlite_sink_create(path, output, table->columns + 1, table->column_count - 1,
                                              &table->plan->arena, &sink, &err);
-    return tw_build_check(table->plan, status, &err) && add_sql_sink(table, output, sink);
+    return tw_build_check(table->plan, status, &err) && add_sql_sink(table, output, sink, (tw_column_list){0});
+}
+
+bool tw_write_postgres(tw_table *table, const tw_postgres_write_options *options) {
+    if (!table) {
+        return false;
+    }
+    tw_plan *plan = table->plan;
+    tw_sink *sink = NULL;
+    tw_error err = {0};
+    tw_status status = tw_pg_sink_create(options, table->columns + 1, table->column_count - 1, plan->origin,
+                                         &plan->arena, &sink, &err);
+    return tw_build_check(plan, status, &err) &&
+           add_sql_sink(table, &options->output, sink, (tw_column_list){options->sort_by, options->sort_by_count});
 }

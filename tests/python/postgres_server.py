@@ -1,6 +1,7 @@
 """A PostgreSQL server on loopback, which all tests of a session share, and a fresh database in it for each.
 
-A test module imports the fixture `database`, and gives `database.settings` to the connector.
+A test module sets `pytest_plugins = ["postgres_server"]` to get the fixture `database`, whose `settings` are for the
+connector.
 """
 
 import atexit

@@ -9,7 +9,7 @@ import os
 from thalweg import _engine
 from thalweg.io import _options, _sources
 from thalweg.io._sinks import add_sink
-from thalweg.io._sql_output import SqlSink, checked_table_name
+from thalweg.io._sql_output import SqlSink, checked_name, fields_and_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,9 +48,7 @@ class _SqliteSource(_sources.Connector):
 
     def read(self, lowering: Lowering) -> _Table:
         _share_library()
-        dtypes = _sources.dtypes_of(self.schema)
-        fields = [(name, dtype.for_engine) for name, dtype in dtypes.items()]
-        key = [1 + list(dtypes).index(name) for name in self.key_names]
+        fields, key = fields_and_key(self.schema)
         rows = lowering.plan.read_sqlite(self.path, self.table_name, fields, key, self.is_append_only, self.timer_ms)
         return self.with_key_as_id(lowering.plan, rows)
 
@@ -80,7 +78,7 @@ def read(
     label = f"table {table_name!r} of {os.fsdecode(path)}"
     source = _SqliteSource(_sources.checked_schema(schema), label, _options.connector_name(name, {}), debug_data)
     source.path = os.fsencode(path)
-    source.table_name = checked_table_name(table_name)
+    source.table_name = checked_name("table_name", table_name)
     source.timer_ms = _options.timer_ms(autocommit_duration_ms)
     return source.table(is_endless=True)
 
@@ -120,6 +118,5 @@ def write(
     """
     sink = _SqliteSink(table, table_name, max_batch_size, init_mode, output_table_type, primary_key)
     sink.path = os.fsencode(path)
-    fields = [(column, term.dtype.for_engine) for column, term in table._columns.items()]
-    _engine.Plan().check_sqlite_output(fields, sink.output)
+    _engine.Plan().check_sqlite_output(sink.written_fields, sink.output)
     add_sink(sink, name)
