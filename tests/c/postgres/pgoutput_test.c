@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "connect/postgres/pgoutput.h"
 #include "support.h"
 
