@@ -23,8 +23,10 @@ MESSAGES, WORDS, PARTITIONS = 2_000_000, 5000, 32
 
 READ = """
 import os, sys, pathway as pw
-settings = {"bootstrap.servers": sys.argv[1], "group.id": os.urandom(8).hex(), "auto.offset.reset": "earliest", "fetch.queue.backoff.ms": "10"}
-words = pw.io.kafka.read(settings, "words", format="json", schema=pw.schema_from_types(word=str), mode=sys.argv[2], autocommit_duration_ms=100)
+settings = {"bootstrap.servers": sys.argv[1], "group.id": os.urandom(8).hex(), "auto.offset.reset": "earliest"}
+settings["fetch.queue.backoff.ms"] = "10"  # Otherwise Pathway mostly sleeps.
+schema = pw.schema_from_types(word=str)
+words = pw.io.kafka.read(settings, "words", format="json", schema=schema, mode=sys.argv[2], autocommit_duration_ms=100)
 """
 COUNT = f"""{READ}
 counts = words.groupby(words.word).reduce(words.word, n=pw.reducers.count())

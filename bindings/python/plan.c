@@ -111,6 +111,7 @@ static PyMethodDef methods[] = {
     METHOD(ignore_late),
     METHOD(forget),
     METHOD(hide_forgetting),
+    METHOD(synchronize),
     METHOD(neighbours),
     METHOD(loop_variable),
     METHOD(loop),

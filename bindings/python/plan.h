@@ -55,6 +55,7 @@ twpy_plan_method twpy_select, twpy_with_id, twpy_filter, twpy_concat, twpy_flatt
 twpy_plan_method twpy_join, twpy_interval_join, twpy_asof_join;
 /* times.c */
 twpy_plan_method twpy_windows, twpy_sessions, twpy_delay_rows, twpy_ignore_late, twpy_forget, twpy_hide_forgetting;
+twpy_plan_method twpy_synchronize;
 /* group.c, neighbours.c, loop.c */
 twpy_plan_method twpy_group, twpy_reduce_windows, twpy_neighbours, twpy_loop_variable, twpy_loop;
 /* changes.c */

@@ -98,3 +98,30 @@ PyObject *twpy_sessions(twpy_plan *self, PyObject *args) {
     twpy_array_reset(&instance);
     return twpy_wrap_table(self, result);
 }
+
+static int parse_member(PyObject *members, tw_synchronized *out) {
+    int keeps_commits = false;
+    int is_parsed = PyArg_ParseTuple(members, "O&IiO&p", twpy_parse_table, &out->table, &out->column, &out->priority,
+                                     parse_milliseconds, &out->idle_ms, &keeps_commits);
+    out->keeps_commits = keeps_commits;
+    return is_parsed;
+}
+
+PyObject *twpy_synchronize(twpy_plan *self, PyObject *args) {
+    twpy_array members = TWPY_ARRAY(tw_synchronized, parse_member);
+    tw_value max_difference;
+    if (!PyArg_ParseTuple(args, "O&O&", twpy_parse_list, &members, twpy_parse_time, &max_difference)) {
+        return NULL;
+    }
+    tw_table **tables = (tw_table **)twpy_plan_keep(self, members.count * sizeof(tw_table *), Py_None);
+    bool is_built = tables && tw_synchronize(members.items, members.count, max_difference, tables);
+    PyObject *list = tables ? PyList_New(members.count) : NULL;
+    for (uint32_t index = 0; list && index < members.count; index++) {
+        PyObject *table = twpy_wrap_table(self, is_built ? tables[index] : NULL);
+        if (!table || PyList_SetItem(list, index, table)) {
+            Py_CLEAR(list);
+        }
+    }
+    twpy_array_reset(&members);
+    return list;
+}

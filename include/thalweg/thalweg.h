@@ -23,6 +23,7 @@
 #include "thalweg/sql.h"
 #include "thalweg/sqlite.h"
 #include "thalweg/subscribe.h"
+#include "thalweg/synchronize.h"
 #include "thalweg/temporal.h"
 #include "thalweg/value.h"
 

@@ -293,6 +293,12 @@ class Plan:
         schema_id: int,  # Negative for none.
         /,
     ) -> None: ...
+    def synchronize(
+        self,
+        members: list[tuple[_Table, int, int, int, bool]],  # The members of tw_synchronized.
+        max_difference: object,
+        /,
+    ) -> list[_Table]: ...
     def write_file(self, table: _Table, path: bytes, format: int, sort_by: list[int], /) -> None: ...
     def read_sqlite(
         self,

@@ -5,14 +5,13 @@
  *     forget        out = in − in[due(W⁻)], as of the last commit that had input
  *
  * The last two keep the rows that are not yet due in a schedule, so a row costs O(log n) coming and O(1) going. */
+#include "ops/waiting_rows.h"
 #include "ops/watermark.h"
-#include "state/schedule.h"
 
 typedef struct {
     tw_op op;
     tw_watermark watermark;
-    tw_schedule waiting;
-    tw_layout output;       /* Of a waiting row. */
+    tw_waiting_rows waiting;
     tw_instant taken_until; /* Rows up to here have left the schedule. */
     bool owes_forgetting;   /* They are to leave it in the odd commit that comes next. */
 } gate;
@@ -57,8 +56,9 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
         due_count += bases[row] <= until[tw_weight_at(chunk, row) < 0];
     }
     uint32_t other_count = chunk->row_count - due_count;
-    TW_TRY(kind_of(self) == TW_GATE_IGNORE_LATE ? TW_OK
-                                                : tw_schedule_add(&self->waiting, chunk, others, other_count, worker));
+    TW_TRY(kind_of(self) == TW_GATE_IGNORE_LATE
+               ? TW_OK
+               : tw_schedule_add(&self->waiting.schedule, chunk, others, other_count, worker));
     if (kind_of(self) == TW_GATE_DELAY) {
         return tw_emit_rows(op, chunk, due, due_count, worker);
     }
@@ -66,37 +66,23 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     return tw_emit_rows(op, chunk, others, other_count, worker);
 }
 
-static tw_status emit_due(void *context, void *const *rows, uint32_t count, tw_worker *worker) {
-    gate *self = context;
-    tw_column *columns = TW_ZEROS(&worker->scratch, tw_column, self->op.node->column_count);
-    int64_t *weights = TW_ARRAY(&worker->scratch, int64_t, count);
-    TW_TRY_ALLOC(columns && weights);
-    tw_chunk out = {count, self->op.node->column_count, columns, NULL};
-    for (uint32_t at = 0; at < count; at++) {
-        weights[at] = tw_item_weight(&self->waiting.form, rows[at]) * (kind_of(self) == TW_GATE_DELAY ? 1 : -1);
-        out.weights = weights[at] != 1 ? weights : out.weights;
-    }
-    TW_TRY(tw_unpack_all(&self->output, rows, 0, count, &worker->scratch, columns));
-    return tw_emit(&self->op, &out, worker);
-}
-
 static tw_status finish(tw_op *op, tw_worker *lead) {
     gate *self = (gate *)op;
     bool delays = kind_of(self) == TW_GATE_DELAY;
     tw_instant mark = (delays ? tw_watermark_after : tw_watermark_before)(&self->watermark);
-    TW_TRY(tw_schedule_settle(&self->waiting, lead));
+    TW_TRY(tw_schedule_settle(&self->waiting.schedule, lead));
     if (!self->owes_forgetting || tw_watermark_has_input(&self->watermark)) {
         self->taken_until = due_by(self, mark);
     }
     self->owes_forgetting =
-        kind_of(self) == TW_GATE_FORGET_MARKED && tw_schedule_earliest(&self->waiting) <= self->taken_until;
+        kind_of(self) == TW_GATE_FORGET_MARKED && tw_schedule_earliest(&self->waiting.schedule) <= self->taken_until;
     if (self->owes_forgetting) {
         tw_op_schedule_forgetting(op);
     } else {
-        TW_TRY(tw_schedule_take(&self->waiting, delays && op->has_ended ? TW_AFTER_ALL : self->taken_until, emit_due,
-                                self, lead));
+        TW_TRY(tw_waiting_rows_emit(&self->waiting, delays && op->has_ended ? TW_AFTER_ALL : self->taken_until,
+                                    delays ? 1 : -1, lead));
     }
-    tw_instant next = op->idle_clock ? tw_schedule_earliest(&self->waiting) : TW_AFTER_ALL;
+    tw_instant next = op->idle_clock ? tw_schedule_earliest(&self->waiting.schedule) : TW_AFTER_ALL;
     tw_watermark_finish(&self->watermark, next > INT64_MAX ? next : tw_after((int64_t)next, &op->node->gate.span));
     return TW_OK;
 }
@@ -104,25 +90,21 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 static bool end(tw_op *op) {
     gate *self = (gate *)op;
     tw_watermark_tell(&self->watermark);
-    return kind_of(self) == TW_GATE_DELAY && tw_schedule_earliest(&self->waiting) != TW_AFTER_ALL;
+    return kind_of(self) == TW_GATE_DELAY && tw_schedule_earliest(&self->waiting.schedule) != TW_AFTER_ALL;
 }
 
 static tw_status init(tw_op *op) {
     gate *self = (gate *)op;
     const tw_node *node = op->node;
-    tw_stored_columns stored;
-    TW_TRY(tw_op_stored_columns(op, node, node->is_observed, &(tw_layout){0}, node->gate.basis, &stored));
-    tw_schedule_init(&self->waiting, stored.cells, node->gate.basis, op->circuit->arena->memory);
-    self->output = stored.from_rows;
     self->taken_until = TW_BEFORE_ALL;
-    TW_TRY(tw_op_keeps(op, &self->waiting.keys));
+    TW_TRY(tw_waiting_rows_init(&self->waiting, op, node->gate.basis));
     TW_TRY(tw_op_keeps_bytes(op, &self->taken_until, sizeof self->taken_until));
     return tw_watermark_init(&self->watermark, op, node->gate.time, 1, node->gate.idle_ms);
 }
 
 static void destroy(tw_op *op) {
     tw_watermark_free(&((gate *)op)->watermark);
-    tw_key_table_free(&((gate *)op)->waiting.keys);
+    tw_waiting_rows_free(&((gate *)op)->waiting);
 }
 
 const tw_op_class *tw_gate_class(void) {

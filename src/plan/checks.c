@@ -49,6 +49,7 @@ static void assess(const tw_node *node, uniqueness all) {
         break;
     case TW_NODE_FILTER:
     case TW_NODE_GUARD:
+    case TW_NODE_PACER:
         memcpy(is_unique, all[node->inputs[0]->position], node->column_count);
         break;
     case TW_NODE_PROJECT:

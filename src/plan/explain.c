@@ -31,6 +31,8 @@ const char *tw_node_kind_name(tw_node_kind kind) {
         [TW_NODE_WINDOWS] = "windows",
         [TW_NODE_SESSIONS] = "sessions",
         [TW_NODE_GATE] = "gate",
+        [TW_NODE_SCOUT] = "scout",
+        [TW_NODE_PACER] = "pacer",
         [TW_NODE_HIDE] = "hide forgetting",
     };
     return names[kind];

@@ -106,6 +106,9 @@ static tw_facts of_node(const tw_node *node) {
         follow_join(&facts, node);
     } else if (node->kind == TW_NODE_GATE) {
         follow_gate(&facts, node);
+    } else if (node->kind == TW_NODE_PACER) {
+        facts.is_append_only = facts.only_forgets = facts.is_monotone = node->inputs[0]->facts.is_append_only;
+        facts.row_guess = node->inputs[0]->facts.row_guess;
     } else if (node->kind == TW_NODE_SESSIONS) {
         follow_sessions(&facts, node);
     } else if (node->kind == TW_NODE_HIDE) {

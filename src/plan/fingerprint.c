@@ -166,6 +166,11 @@ static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *
     case TW_NODE_GATE:
         hash = tw_digest(tw_digest(hash, columns[node->gate.time]), columns[node->gate.basis]);
         return tw_digest(tw_digest(add_value(hash, &node->gate.span), node->gate.kind), node->gate.idle_ms);
+    case TW_NODE_SCOUT:
+    case TW_NODE_PACER:
+        hash = tw_digest(tw_digest(hash, columns[node->pace.column]), (uint64_t)node->pace.max_difference);
+        hash = tw_digest(tw_digest(hash, (uint64_t)node->pace.priority), node->pace.idle_ms);
+        return ADD_FLAGS(hash, node->pace.keeps_commits);
     case TW_NODE_HIDE:
         return ADD_FLAGS(add_columns(hash, inputs[0], node->hide.key), node->hide.remembers_ids);
     case TW_NODE_LOOP_END:

@@ -71,6 +71,8 @@ static void observe_times(const tw_node *node) {
         memset(is_observed, true, node->inputs[0]->column_count);
     } else if (node->kind == TW_NODE_GATE) {
         is_observed[node->gate.time] = is_observed[node->gate.basis] = true;
+    } else if (node->kind == TW_NODE_SCOUT || node->kind == TW_NODE_PACER) {
+        is_observed[node->pace.column] = true;
     } else if (node->kind == TW_NODE_WINDOWS) {
         is_observed[node->windows.time] = true;
     } else if (node->kind == TW_NODE_SESSIONS) {
@@ -98,7 +100,7 @@ static void observe_inputs(tw_node *node) {
             tw_join_mark_needed(node, side, node->inputs[side]->is_observed);
         }
     } else {
-        for (uint32_t index = 0; index < node->input_count; index++) {
+        for (uint32_t index = 0; index < (node->kind == TW_NODE_PACER ? 1 : node->input_count); index++) {
             pass_on(node->is_observed, node->inputs[index]);
         }
     }

@@ -44,6 +44,8 @@ typedef enum {
     TW_NODE_DELAY,       /* These keep a loop's state by round; see loops.c. */
     TW_NODE_RECALL,
     TW_NODE_REVISE,
+    TW_NODE_SCOUT, /* These keep sources abreast; see ops/pace.h. A scout has no output. */
+    TW_NODE_PACER, /* Reads a member, each member's scout, and perhaps a pacer that is to finish first. */
     TW_NODE_SINK,
 } tw_node_kind;
 
@@ -75,6 +77,16 @@ typedef struct {
     uint64_t idle_ms;
     bool has_slices; /* Set by the optimiser. */
 } tw_planned_windows;
+
+/* A tw_synchronized, and the group's bound. */
+typedef struct {
+    uint32_t column;
+    int32_t priority;
+    uint64_t idle_ms;
+    int64_t max_difference;
+    bool keeps_commits;
+    uint32_t member, member_count; /* Of a pacer. */
+} tw_planned_pace;
 
 /* What the optimiser proves about a node's output. False is always safe. */
 typedef struct {
@@ -115,6 +127,7 @@ struct tw_table {
         } source;
         tw_expr **exprs; /* Of a projection: one per column. */
         tw_expr *condition;
+        tw_planned_pace pace;
         uint32_t flattened; /* The column. */
         struct {
             tw_column_list columns;

@@ -1,5 +1,6 @@
 #include "runtime/dataflow.h"
 
+#include "ops/pace.h"
 #include "runtime/sink_op.h"
 
 static tw_status read_source(tw_op *op, tw_worker *lead) {
@@ -52,6 +53,8 @@ static const tw_op_class *(*const classes[])(void) = {
     [TW_NODE_DELAY] = tw_delay_class,
     [TW_NODE_RECALL] = tw_recall_class,
     [TW_NODE_REVISE] = tw_revise_class,
+    [TW_NODE_SCOUT] = tw_scout_class,
+    [TW_NODE_PACER] = tw_pacer_class,
     [TW_NODE_SINK] = tw_sink_op_class,
 };
 

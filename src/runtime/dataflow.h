@@ -19,6 +19,7 @@ struct tw_source_op {
     tw_source *source;
     tw_source_reader reader;
     tw_offer offer;
+    const tw_op *pacer; /* May be NULL. While it holds rows, the source is not read. */
     bool was_signalled;
     bool is_unsettled;
     uint32_t timer_ms;       /* If not 0, a unit waits this long for more... */

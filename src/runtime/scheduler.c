@@ -7,6 +7,8 @@
  */
 #include "runtime/scheduler.h"
 
+#include "ops/pace.h"
+
 enum {
     TICK = 2,
     MAX_LEAD_MS = 1000,
@@ -39,7 +41,27 @@ static tw_status set_timers(tw_dataflow *flow) {
     return TW_OK;
 }
 
+static tw_status find_pacers(tw_scheduler *scheduler) {
+    tw_dataflow *flow = &scheduler->flow;
+    const tw_op **pacers = TW_ZEROS(flow->circuit.arena, const tw_op *, flow->op_count);
+    TW_TRY_ALLOC(pacers);
+    for (uint32_t index = flow->op_count; index-- > 0;) {
+        tw_op *op = flow->circuit.ops[index];
+        bool is_pacer = op->node->kind == TW_NODE_PACER;
+        scheduler->has_pacers |= is_pacer;
+        for (uint32_t input = 0; (is_pacer || pacers[index]) && input < (is_pacer ? 1 : op->node->input_count);
+             input++) {
+            pacers[op->node->inputs[input]->position] = is_pacer ? op : pacers[index];
+        }
+        if (op->node->kind == TW_NODE_SOURCE) {
+            ((tw_source_op *)op)->pacer = pacers[index];
+        }
+    }
+    return TW_OK;
+}
+
 tw_status tw_scheduler_init(tw_scheduler *scheduler) {
+    TW_TRY(find_pacers(scheduler));
     TW_TRY(set_timers(&scheduler->flow));
     return tw_idleness_init(&scheduler->idleness, &scheduler->flow);
 }
@@ -66,6 +88,10 @@ static tw_status poll_source(tw_source_op *each, bool is_alone, bool keeps_timer
     each->op.has_ended = each->offer.has_ended && !each->offer.has_unit;
     if (!each->offer.has_unit) {
         each->timer_ends_ms = 0;
+    } else if (each->pacer && !each->op.node->facts.is_finite && tw_pacer_holds_rows(each->pacer)) {
+        each->offer =
+            (tw_offer){.behind_since_ms = 1,
+                       .poll_at_ms = each->offer.poll_at_ms > tw_steady_ms() ? each->offer.poll_at_ms : TW_NEVER};
     } else if (each->timer_ms && !each->offer.has_ended && keeps_timer) {
         run_timer(each);
     }
@@ -230,9 +256,10 @@ tw_status tw_scheduler_commit(tw_scheduler *scheduler, tw_worker *lead) {
     if (is_flush) {
         bool is_final = false;
         count_ended(flow, &is_final);
-        flow->circuit.time = is_final && !(scheduler->persistor && scheduler->persistor->resumes)
-                                 ? FINAL_TIME
-                                 : next_clock_time(scheduler);
+        flow->circuit.time =
+            is_final && !scheduler->has_pacers && !(scheduler->persistor && scheduler->persistor->resumes)
+                ? FINAL_TIME
+                : next_clock_time(scheduler);
         scheduler->must_flush = false;
     } else {
         take_units(scheduler);

@@ -10,6 +10,7 @@ typedef struct {
     tw_persistor *persistor; /* May be NULL. */
     bool has_started;        /* It has made a commit of new input. */
     bool was_polled;
+    bool has_pacers;      /* What they let go at the end is ordinary rows, which get an ordinary time. */
     bool must_flush;      /* The next commit is for the rows that were held back until their sources ended. */
     uint32_t ended_count; /* Of the sources, as the sinks last heard it. */
     uint64_t last_time;

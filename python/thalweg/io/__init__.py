@@ -10,6 +10,7 @@ __all__ = [
     "OnChangeCallback",
     "OnChangeCallbackAsync",
     "OnFinishCallback",
+    "SynchronizedColumn",
     "csv",
     "debezium",
     "deltalake",
@@ -28,6 +29,7 @@ __all__ = [
     "pyfilesystem",
     "python",
     "redpanda",
+    "register_input_synchronization_group",
     "s3",
     "slack",
     "sqlite",
@@ -60,9 +62,11 @@ if TYPE_CHECKING:
         sqlite,
     )
     from thalweg.io._aliases import DurationLike, OnChangeCallback, OnChangeCallbackAsync, OnFinishCallback
+    from thalweg.io._synchronization import SynchronizedColumn, register_input_synchronization_group
 else:
     __getattr__, __dir__ = load_on_use(
         __name__,
-        [name for name in __all__ if name.islower() and name not in globals()],
+        [name for name in __all__ if name.isalnum() and name.islower() and name not in globals()],
         **dict.fromkeys(["DurationLike", "OnChangeCallback", "OnChangeCallbackAsync", "OnFinishCallback"], "_aliases"),
+        **dict.fromkeys(["SynchronizedColumn", "register_input_synchronization_group"], "_synchronization"),
     )

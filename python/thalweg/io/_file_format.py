@@ -55,24 +55,35 @@ class FileFormat:
         contents = _schema_for(kind, schema)
         self.skips_contents = format == "only_metadata"
         self.has_metadata = with_metadata or self.skips_contents
-        self.for_engine: tuple[Any, ...] = (
+        self._contents = (
             kind,
             (csv_settings or CsvParserSettings())._dialect,
             _sources.decoded_fields(contents, json_field_paths or {}),
             self.is_watched,
             _sources.is_append_only(contents),
-            _options.backlog_rows(max_backlog_size),
-            self.has_metadata,
-            self.skips_contents,
-            _options.timer_ms(autocommit_duration_ms),
         )
+        self._backlog_rows = _options.backlog_rows(max_backlog_size)
+        self._timer_ms = _options.timer_ms(autocommit_duration_ms)
         columns = _sources.with_metadata_column(contents) if self.has_metadata else contents
         self.schema = columns.without("data") if self.skips_contents else columns
         self._engine_names = [*contents.__columns__, _sources.METADATA]
 
-    def shape(self, source: _sources.Connector, plan: Plan, rows: _Table) -> _Table:
-        """Gives the rows that the engine decodes the columns and ids of `schema`."""
-        return source.with_key_as_id(plan, source.select_fields(plan, rows, self._engine_names))
+
+class FormatSource(_sources.Connector):
+    """A source of files, or of objects that are read as files are."""
+
+    has_atomic_units = True
+    format: FileFormat
+
+    def engine_options(self) -> tuple[Any, ...]:
+        format = self.format
+        # A synchronization group holds a commit back whole, so each file gets its own.
+        backlog_rows = 1 if self.group else format._backlog_rows
+        return (*format._contents, backlog_rows, format.has_metadata, format.skips_contents, format._timer_ms)
+
+    def shaped(self, plan: Plan, rows: _Table) -> _Table:
+        """Gives the rows that the engine decodes the columns and ids of the schema."""
+        return self.with_key_as_id(plan, self.select_fields(plan, rows, self.format._engine_names))
 
 
 def _schema_for(kind: int, schema: type | None) -> type[Schema]:

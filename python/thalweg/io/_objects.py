@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from thalweg import _engine
 from thalweg._context import context_of
-from thalweg.io import _sources
 from thalweg.io._fetchers import Fetchers
+from thalweg.io._file_format import FormatSource
 from thalweg.io._reader import Reader
 from thalweg.io._retry import Retry
 from thalweg.io._store import Busy, Download
@@ -52,22 +52,21 @@ def read_objects(
     return source.table(is_endless=format.is_watched)
 
 
-class _ObjectSource(_sources.Connector):
+class _ObjectSource(FormatSource):
     address: str
     open_store: Callable[[Callable[[str], None]], Store]
-    format: FileFormat
     refresh_seconds: float
     thread_count: int
     has_name_ids: bool
 
     def read(self, lowering: Lowering) -> _Table:
         plan = lowering.plan
-        options = (_encoded(self.address), None, *self.format.for_engine)
+        options = (_encoded(self.address), None, *self.engine_options())
         rows, objects = _engine.read_objects(plan, options, self.has_name_ids)
         follower = _Follower(self, objects, context_of(plan))
         Reader(lowering, self.origin, follower.run, objects.abort)
         context_of(plan).after_close(follower.close)
-        return self.format.shape(self, plan, rows)
+        return self.shaped(plan, rows)
 
 
 class _Follower:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from thalweg._graph.lower import Lowering
     from thalweg._graph.nodes import Node
     from thalweg._schema import ColumnDefinition, Schema
+    from thalweg.io._synchronization import Group
 
 METADATA = "_metadata"
 
@@ -80,6 +81,8 @@ class Connector(Source):
     """A reader's node, which has the columns of `schema`. `label` says what it reads, for messages."""
 
     guessed_name: str | None = None  # For persistence, if the user gave none. Otherwise the engine guesses.
+    group: Group | None = None
+    has_atomic_units = False  # Such as files, which a group lets through whole.
 
     def __init__(self, schema: type[Schema], label: str, name: str | None, debug_data: pd.DataFrame | None) -> None:
         super().__init__(dtypes_of(schema))
@@ -103,8 +106,11 @@ class Connector(Source):
         return table
 
     def build(self, lowering: Lowering, frames: list[Frame]) -> _Table:
+        return self.group.table_of(self, lowering) if self.group else self.build_alone(lowering)
+
+    def build_alone(self, lowering: Lowering) -> _Table:
         if self._stand_in and lowering.options.get("debug"):
-            return self._stand_in.build(lowering, frames)
+            return self._stand_in.build(lowering, [])
         if self.name is None:
             return lowering.named(self.guessed_name, _engine.NAME_GUESSED, self.read, lowering)
         return lowering.named(self.name, _engine.NAME_GIVEN, self.read, lowering)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from thalweg._caller import choose, warn
-from thalweg.io import _options, _sources
+from thalweg.io import _options
 from thalweg.io._csv_settings import CsvParserSettings
-from thalweg.io._file_format import FORMATS, RECORD_FORMATS, FileFormat
+from thalweg.io._file_format import FORMATS, RECORD_FORMATS, FileFormat, FormatSource
 from thalweg.io._sinks import TableSink, add_sink
 
 TYPE_CHECKING = False
@@ -25,13 +25,12 @@ if TYPE_CHECKING:
 __all__ = ["read", "write"]
 
 
-class _FileSource(_sources.Connector):
+class _FileSource(FormatSource):
     patterns: tuple[bytes, str | None]
-    format: FileFormat
 
     def read(self, lowering: Lowering) -> _Table:
         plan = lowering.plan
-        return self.format.shape(self, plan, plan.read_files(*self.patterns, *self.format.for_engine))
+        return self.shaped(plan, plan.read_files(*self.patterns, *self.engine_options()))
 
 
 def read(

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "value/json_string.h"
-#include "value/utf8.h"
 
 static int64_t modified_s(const tw_stamp *stamp) { return stamp->modified_ns / 1000000000; }
 
@@ -13,18 +12,9 @@ bool tw_metadata_differs(const tw_stamp *a, const tw_stamp *b) {
 
 /* Names need not be UTF-8, but JSON must. */
 static tw_status print_name(tw_buffer *json, const char *name) {
-    tw_bytes rest = {name, strlen(name)};
-    TW_TRY(tw_buffer_reserve(json, (TW_JSON_ESCAPE_BYTES * rest.size) + 2));
-    char *out = json->data + json->size;
-    *out++ = '"';
-    while (rest.size) {
-        size_t size = tw_utf8_valid_size(rest);
-        out = size ? tw_json_escape(out, (tw_bytes){rest.data, size}) : tw_utf8_put(out, 0xFFFD);
-        size += size == 0;
-        rest = (tw_bytes){rest.data + size, rest.size - size};
-    }
-    *out++ = '"';
-    json->size = (size_t)(out - json->data);
+    tw_bytes text = {name, strlen(name)};
+    TW_TRY(tw_buffer_reserve(json, tw_json_quoted_room(text.size)));
+    json->size = (size_t)(tw_json_quote_any_bytes(json->data + json->size, text) - json->data);
     return TW_OK;
 }
 

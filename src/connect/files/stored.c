@@ -3,8 +3,8 @@
  * A position lists every file with its version, and a note lists batches of changes. Both point to the spool for bytes.
  */
 #include "connect/files/watched.h"
+#include "connect/signature.h"
 #include "state/layout.h"
-#include "value/order_key.h"
 
 typedef struct {
     uint64_t device, inode, size, modified_ns, changed_ns, owner;
@@ -146,12 +146,6 @@ static tw_status load(tw_source *source, tw_saved position, tw_error *err) {
     return status;
 }
 
-static tw_status sign_field(const tw_source_field *field, tw_buffer *out) {
-    const char *pointer = field->json_pointer ? field->json_pointer : "";
-    TW_TRY(tw_save_bytes(out, (tw_bytes){pointer, strlen(pointer)}));
-    return field->has_default ? tw_order_key_append(out, &field->default_value) : TW_OK;
-}
-
 tw_status tw_file_source_sign(tw_source *source, tw_buffer *out) {
     const tw_read_options *options = &((tw_file_source *)source)->options;
     const tw_csv_dialect *csv = &options->format.csv;
@@ -165,10 +159,7 @@ tw_status tw_file_source_sign(tw_source *source, tw_buffer *out) {
                              (char)options->is_append_only,
                              (char)options->skips_contents};
     TW_TRY(tw_buffer_append(out, settings, sizeof settings));
-    for (uint32_t index = 0; index < options->format.field_count; index++) {
-        TW_TRY(sign_field(&options->format.fields[index], out));
-    }
-    return TW_OK;
+    return tw_sign_fields(options->format.fields, options->format.field_count, out);
 }
 
 /* The next run follows what this one has read, so static files are read as watched ones are, once. */
