@@ -5,6 +5,7 @@ import itertools
 from pathlib import Path
 
 import confluent_kafka
+import pytest
 
 _BUNDLE = Path(confluent_kafka.__file__).parent.with_suffix(".libs")
 _library = ctypes.CDLL(next(_BUNDLE.glob("librdkafka-*")))
@@ -98,3 +99,9 @@ class Cluster:
 
     def fail_topic(self, topic, error):
         _library.rd_kafka_mock_topic_set_error(self._mock, topic.encode(), error)
+
+
+@pytest.fixture
+def cluster():
+    with Cluster() as running:
+        yield running

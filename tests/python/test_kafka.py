@@ -21,11 +21,7 @@ PRODUCE, FETCH = 0, 1
 # The mock waits for a second less than this after a member has left.
 QUICK_TO_REJOIN = {"session_timeout_ms": 1200, "heartbeat_interval_ms": 100}
 
-
-@pytest.fixture
-def cluster():
-    with Cluster() as running:
-        yield running
+pytest_plugins = ["kafka_cluster"]
 
 
 def numbered(*numbers):

@@ -9,18 +9,12 @@ import http_server
 import thalweg as pw
 from helpers import T, rows
 from http_server import reply
-from kafka_cluster import Cluster
 from restarts import Number, config
 from servers import free_port
 from streaming import following, run_until
 
 server = http_server.server
-
-
-@pytest.fixture
-def cluster():
-    with Cluster() as running:
-        yield running
+pytest_plugins = ["kafka_cluster"]
 
 
 class Pet(pw.Schema):
