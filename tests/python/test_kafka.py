@@ -8,6 +8,7 @@ import threading
 import pytest
 from confluent_kafka import KafkaError
 
+import kafka_cluster
 import thalweg as pw
 from every_type import EveryType, assert_has_every_type, every_type
 from helpers import T, follow, here, ids, rows, start_program
@@ -21,7 +22,7 @@ PRODUCE, FETCH = 0, 1
 # The mock waits for a second less than this after a member has left.
 QUICK_TO_REJOIN = {"session_timeout_ms": 1200, "heartbeat_interval_ms": 100}
 
-pytest_plugins = ["kafka_cluster"]
+cluster = kafka_cluster.cluster
 
 
 def numbered(*numbers):

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import kafka_cluster
+import postgres_server
 from servers import wait_until
 
-pytest_plugins = ["kafka_cluster", "postgres_server"]
+cluster, database = kafka_cluster.cluster, postgres_server.database
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import random
 import pytest
 
 import http_server
+import kafka_cluster
 import thalweg as pw
 from helpers import T, rows
 from http_server import reply
@@ -14,7 +15,7 @@ from servers import free_port
 from streaming import following, run_until
 
 server = http_server.server
-pytest_plugins = ["kafka_cluster"]
+cluster = kafka_cluster.cluster
 
 
 class Pet(pw.Schema):

@@ -64,6 +64,8 @@ tw_status tw_kafka_configure(tw_kafka_client *self, const tw_kafka_setting *defa
     if (!tw_kafka_setting_of(self, "debug")) {
         tw_kafka.conf_set_log_cb(self->conf, NULL);
     }
+    /* Recent versions would send their metrics to any broker that asks. */
+    (void)tw_kafka.conf_set(self->conf, "enable.metrics.push", "false", reason, sizeof reason);
     for (; defaults->name; defaults++) {
         (void)tw_kafka.conf_set(self->conf, defaults->name, defaults->value, reason, sizeof reason);
     }
