@@ -99,6 +99,9 @@ class Client(paho.Client):
         last = self._out_packet[-1] if self._out_packet else None
         if command == paho.DISCONNECT:
             return super()._packet_queue(command, packet, mid, qos, info)
+        if len(packet) >= _BLOCK_BYTES:
+            packet = memoryview(packet)  # Or paho would copy all that is left each time it sends a part.
+            return super()._packet_queue(paho.PUBACK, packet, 0, 1)
         if not last or last["pos"] or last["to_process"] >= _BLOCK_BYTES:
             return super()._packet_queue(paho.PUBACK, bytearray(packet), 0, 1)
         last["packet"] += packet

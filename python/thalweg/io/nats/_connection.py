@@ -85,8 +85,8 @@ class _Client(Client):
         self.fail(Lost("the connection was closed"))
         if writer := getattr(self._transport, "_io_writer", None):
             writer.transport.abort()
-        with contextlib.suppress(OSError, RuntimeError):
-            await self.close()
+            with contextlib.suppress(OSError, RuntimeError):
+                await self.close()
 
 
 class Connection(Link):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 
-from thalweg.io import _links
 from thalweg.io._links import Lost, Refused
 
 TYPE_CHECKING = False
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
 
     from thalweg.io.nats._connection import Connection
 
+_ANSWER_S = 10  # A cluster drops the calls that come while it elects a leader.
 _NO_SUCH_CONSUMER = 10014
 _NO_SUCH_STREAM = 10059
 _PASSING_ERRORS = (10004, 10008, 10009, 10118, 10119, 10167)  # A cluster that lacks a leader or a peer, or is busy.
@@ -31,7 +31,7 @@ class Stream:
         """None if there is no such consumer."""
         payload = json.dumps(body).encode() if body else b""
         try:
-            reply = self._connection.call(lambda client: client.request(f"$JS.API.{call}", payload, _links.SILENCE_S))
+            reply = self._connection.call(lambda client: client.request(f"$JS.API.{call}", payload, _ANSWER_S))
         except Lost as cause:
             raise Lost("JetStream is not enabled, or not ready") if "no responders" in str(cause) else cause from None
         answer: dict[str, Any] = json.loads(reply.data)
