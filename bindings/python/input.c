@@ -298,6 +298,15 @@ static int parse_engine_field(PyObject *item, tw_field *out) {
     return out->name != NULL;
 }
 
+int twpy_parse_input(PyObject *object, tw_input **out) {
+    twpy_input *self;
+    if (!PyArg_Parse(object, "O!", twpy_input_type, &self)) {
+        return false;
+    }
+    *out = self->input;
+    return true;
+}
+
 static bool declare_fields(twpy_input *self, PyObject *declaration) {
     self->fields = (twpy_array)TWPY_ARRAY(field, parse_field);
     self->declaration = PySequence_List(declaration);

@@ -13,6 +13,8 @@ extern PyTypeObject *twpy_input_type;
 
 bool twpy_add_input(PyObject *module);
 
+int twpy_parse_input(PyObject *object, tw_input **out);
+
 /* Inserts a row, given as a vectorcall gives keywords. `names` may be NULL. */
 PyObject *twpy_input_insert(twpy_input *self, PyObject *names, PyObject *const *values);
 PyObject *twpy_input_commit(twpy_input *self, PyObject *ignored);

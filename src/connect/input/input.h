@@ -5,7 +5,7 @@
 #include "column/batch.h"
 #include "connect/source.h"
 #include "format/messages.h"
-#include "thalweg/input.h"
+#include "thalweg/arrow.h"
 
 /* `columns` are the table's, and live as long as `arena`. The caller and the plan each get a reference. */
 TW_MUST_CHECK tw_status tw_input_create(const tw_input_options *options, const tw_field *columns, tw_arena *arena,
@@ -21,6 +21,7 @@ enum { TW_BACKLOG_UNITS = 3 };
 typedef struct tw_unit {
     struct tw_unit *next;
     tw_batch rows;
+    tw_arrow_feed feed;    /* If it has a `next`, it stands for the rows. */
     uint64_t first_number; /* Of its first row, in the count that ids come from. */
     uint64_t time;
     tw_buffer offset;
@@ -64,7 +65,7 @@ struct tw_input {
     uint64_t read_rows, safe_rows;
 
     /* The position, which only the engine's side uses: */
-    uint64_t earlier_numbers; /* How many the runs before this one have used. */
+    uint64_t earlier_numbers; /* How many the runs before this one have used, and feeds. */
     uint64_t read_numbers;
     tw_buffer offset;
     bool has_offset;
@@ -81,10 +82,29 @@ static inline bool tw_input_is_ready(const tw_input *input) {
            !(input->keeps_timer && input->options.autocommit_ms);
 }
 
+bool tw_input_must_wait(const tw_input *input);
+TW_MUST_CHECK tw_status tw_input_check_change(const tw_input *input, bool is_retraction, tw_error *err);
+TW_MUST_CHECK tw_status tw_input_open_unit(tw_input *input);
+/* Follows the adding of rows to the open unit, which may then end. */
+void tw_input_note_rows(tw_input *input, uint64_t count, bool are_retractions);
 void tw_input_end_unit(tw_input *input, bool is_explicit);
 /* `unit` may be NULL. */
 void tw_input_free_unit(tw_input *input, tw_unit *unit);
 tw_status tw_input_fail_as_aborted(tw_error *err);
+
+/* These run without the lock, since a feed's code may take locks of its own. */
+
+/* The chunk's columns lie in the worker's scratch arena. `number` is its first row's. */
+TW_MUST_CHECK tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_receiver out,
+                                      tw_worker *worker);
+TW_MUST_CHECK tw_status tw_input_read_feed(tw_input *input, tw_unit *unit, tw_receiver out, tw_worker *lead);
+void tw_input_release_feed(tw_arrow_feed *feed);
+
+/* For tw_run_tasks(). A subscriber sees a unit of ordinary size in the order in which it was pushed. */
+static inline uint64_t tw_input_shared_rows(const tw_input *input, uint64_t row_count, const tw_worker *lead) {
+    bool is_large = row_count > TW_UNIT_ROWS || tw_workers_chunk_rows(lead->all) < TW_CHUNK_ROWS;
+    return is_large && !input->source.keeps_order ? row_count : 0;
+}
 
 extern const tw_source_keeping tw_input_keeping;
 

@@ -39,7 +39,7 @@ static void announce(tw_input *input) {
 }
 
 /* Only a unit's first row can wait, since the engine could not take part of a unit to make room. */
-static bool must_wait(const tw_input *input) {
+bool tw_input_must_wait(const tw_input *input) {
     if (input->open || !input->host || input->is_closed || input->options.is_log) {
         return false;
     }
@@ -50,13 +50,18 @@ static bool must_wait(const tw_input *input) {
     return is_full && !input->host->is_committing(input->host);
 }
 
-static tw_status check(const tw_input *input, const tw_change *change, bool *has_errors, tw_error *err) {
+tw_status tw_input_check_change(const tw_input *input, bool is_retraction, tw_error *err) {
     if (input->is_closed || input->is_detached) {
         return TW_CLOSED;
     }
-    if (change->is_retraction && input->options.is_append_only) {
+    if (is_retraction && input->options.is_append_only) {
         return tw_fail(err, TW_BAD_VALUE, "cannot retract a row from a source that is append-only");
     }
+    return TW_OK;
+}
+
+static tw_status check(const tw_input *input, const tw_change *change, bool *has_errors, tw_error *err) {
+    TW_TRY(tw_input_check_change(input, change->is_retraction, err));
     for (uint32_t index = 0; index < input->options.field_count; index++) {
         const tw_field *field = &input->shape.fields[index + 1];
         const tw_value *value = &change->values[index];
@@ -82,7 +87,7 @@ static void set_timer(tw_input *input) {
     }
 }
 
-static tw_status open_unit(tw_input *input) {
+tw_status tw_input_open_unit(tw_input *input) {
     tw_unit *unit = input->spare;
     input->spare = NULL;
     if (!unit) {
@@ -110,10 +115,21 @@ static bool is_unit_full(const tw_input *input) {
     return is_large || (limit && unit->rows.row_count >= slack * limit);
 }
 
+void tw_input_note_rows(tw_input *input, uint64_t count, bool are_retractions) {
+    input->next_number += count;
+    input->awaits_offset = input->sets_offsets;
+    input->open->has_retractions |= are_retractions;
+    if (is_unit_full(input) && !input->is_held) {
+        tw_input_end_unit(input, false);
+        wake_engine(input);
+    }
+    announce(input);
+}
+
 static tw_status append(tw_input *input, const tw_change *change, tw_error *err) {
     bool has_errors = false;
     TW_TRY(check(input, change, &has_errors, err));
-    TW_TRY(input->open ? TW_OK : open_unit(input));
+    TW_TRY(input->open ? TW_OK : tw_input_open_unit(input));
     tw_unit *unit = input->open;
     const tw_value *values = change->values;
     if (input->options.has_own_ids) {
@@ -124,24 +140,17 @@ static tw_status append(tw_input *input, const tw_change *change, tw_error *err)
         values = input->row;
     }
     TW_TRY(tw_batch_append_row(&unit->rows, values, change->is_retraction ? -1 : 1));
-    input->next_number++;
-    input->awaits_offset = input->sets_offsets;
-    unit->has_retractions |= change->is_retraction;
     unit->has_errors |= has_errors;
-    if (is_unit_full(input) && !input->is_held) {
-        tw_input_end_unit(input, false);
-        wake_engine(input);
-    }
-    announce(input);
+    tw_input_note_rows(input, 1, change->is_retraction);
     return TW_OK;
 }
 
 static tw_status push(tw_input *input, const tw_change *change, bool may_wait, tw_error *err) {
     tw_mutex_lock(&input->mutex);
-    bool is_behind = must_wait(input);
+    bool is_behind = tw_input_must_wait(input);
     while (is_behind && may_wait) {
         tw_condition_wait(&input->has_changed, &input->mutex);
-        is_behind = must_wait(input);
+        is_behind = tw_input_must_wait(input);
     }
     err->status = TW_OK;
     tw_status status = is_behind ? TW_WOULD_BLOCK : append(input, change, err);
@@ -165,7 +174,7 @@ static tw_status set_offset(tw_input *input, tw_bytes offset) {
     if (input->is_closed || input->is_detached) {
         return TW_CLOSED;
     }
-    TW_TRY(input->open ? TW_OK : open_unit(input));
+    TW_TRY(input->open ? TW_OK : tw_input_open_unit(input));
     input->open->offset.size = 0;
     input->open->has_offset = true;
     TW_TRY(tw_buffer_append(&input->open->offset, offset.data, offset.size));

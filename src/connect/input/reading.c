@@ -8,8 +8,10 @@ static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *e
     tw_input *self = (tw_input *)source;
     tw_mutex_lock(&self->mutex);
     bool has_retractions = false;
+    uint64_t row_guess = self->queued_rows;
     for (const tw_unit *unit = self->queue; unit; unit = unit->next) {
         has_retractions |= unit->has_retractions;
+        row_guess += unit->feed.row_guess;
     }
     /* The next run can bring more. */
     bool is_closed = self->is_closed && !source->keeper;
@@ -24,7 +26,7 @@ static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *e
         .is_timeless = self->options.is_scripted,
         .can_be_adopted =
             !is_closed && !self->options.autocommit_ms && !self->options.max_backlog_rows && !self->options.is_prompt,
-        .row_guess = self->queued_rows,
+        .row_guess = row_guess,
     };
     tw_mutex_unlock(&self->mutex);
     if (self->options.is_scripted && !is_closed) {
@@ -75,7 +77,8 @@ static tw_status poll_input(tw_source *source, bool was_signalled, tw_offer *off
         tw_input_end_unit(self, false);
     }
     /* Live rows stay out of the first commit, so that what it holds does not depend on a race. */
-    tw_unit *unit = self->has_been_polled || self->is_finite || self->options.is_scripted ? self->queue : NULL;
+    bool is_snapshot = self->is_finite || (self->queue && self->queue->feed.next);
+    tw_unit *unit = self->has_been_polled || is_snapshot || self->options.is_scripted ? self->queue : NULL;
     self->has_been_polled = true;
     self->last_offered = NULL;
     /* Units that the program did not cut may share a commit, unless it has bounded their size. */
@@ -99,26 +102,23 @@ static tw_status poll_input(tw_source *source, bool was_signalled, tw_offer *off
 
 typedef struct {
     const tw_input *input;
-    const tw_unit *unit;
+    tw_unit *unit;
     tw_receiver out;
 } reading;
 
-static tw_status emit_slice(const reading *job, const tw_chunk *whole, uint64_t number, uint32_t first, uint32_t count,
-                            tw_worker *worker) {
-    const tw_input *input = job->input;
-    tw_chunk slice;
-    TW_TRY(tw_chunk_slice(whole, first, count, &worker->scratch, &slice));
+tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_receiver out,
+                        tw_worker *worker) {
+    uint32_t count = chunk->row_count;
     if (input->makes_ids) {
         tw_id *ids = TW_ARRAY(&worker->scratch, tw_id, count);
         TW_TRY_ALLOC(ids);
         for (uint32_t row = 0; row < count; row++, number++) {
             ids[row] = tw_id_hash(&number, sizeof number);
         }
-        ((tw_column *)slice.columns)[TW_ID] = (tw_column){TW_POINTER, ids, NULL};
+        ((tw_column *)chunk->columns)[TW_ID] = (tw_column){TW_POINTER, ids, NULL};
     }
-    tw_message_decoding how = {input->decoder, &input->message_format, input->source.origin, job->out, NULL};
-    return input->decoder ? tw_decode_messages(&how, &slice, worker)
-                          : job->out.receive(job->out.context, &slice, worker);
+    tw_message_decoding how = {input->decoder, &input->message_format, input->source.origin, out, NULL};
+    return input->decoder ? tw_decode_messages(&how, chunk, worker) : out.receive(out.context, chunk, worker);
 }
 
 static tw_status emit_chunk(void *context, size_t index, tw_worker *worker) {
@@ -128,7 +128,9 @@ static tw_status emit_chunk(void *context, size_t index, tw_worker *worker) {
         job->input->earlier_numbers + job->unit->first_number + tw_batch_chunk_start(&job->unit->rows, index);
     uint32_t step = tw_workers_chunk_rows(worker->all);
     for (uint32_t first = 0; first < chunk->row_count; first += step) {
-        TW_TRY(emit_slice(job, chunk, number + first, first, TW_MIN(step, chunk->row_count - first), worker));
+        tw_chunk slice;
+        TW_TRY(tw_chunk_slice(chunk, first, TW_MIN(step, chunk->row_count - first), &worker->scratch, &slice));
+        TW_TRY(tw_input_emit(job->input, &slice, number + first, job->out, worker));
     }
     return TW_OK;
 }
@@ -170,10 +172,9 @@ static tw_status read_input(tw_source *source, tw_receiver out, tw_worker *lead)
         if (job.unit->has_errors && !tw_workers_continue_on_error(lead->all)) {
             return tw_fail(&lead->error, TW_BAD_VALUE, "an input was given an Error as a value");
         }
-        /* A subscriber then sees a unit of ordinary size in the order in which it was pushed. */
-        bool is_large = rows->row_count > TW_UNIT_ROWS || tw_workers_chunk_rows(lead->all) < TW_CHUNK_ROWS;
-        uint64_t shared_rows = is_large && !source->keeps_order ? rows->row_count : 0;
-        TW_TRY(tw_run_tasks(lead, tw_batch_chunk_count(rows), shared_rows, emit_chunk, &job));
+        uint64_t shared_rows = tw_input_shared_rows(self, rows->row_count, lead);
+        TW_TRY(job.unit->feed.next ? tw_input_read_feed(self, job.unit, out, lead)
+                                   : tw_run_tasks(lead, tw_batch_chunk_count(rows), shared_rows, emit_chunk, &job));
         is_last = job.unit == self->last_offered;
     }
     return TW_OK;
@@ -201,6 +202,11 @@ static void detach(tw_source *source) {
         tw_condition_wait(&self->has_changed, &self->mutex);
     }
     tw_input_end_unit(self, false);
+    tw_mutex_unlock(&self->mutex);
+    for (tw_unit *unit = self->queue; unit; unit = unit->next) {
+        tw_input_release_feed(&unit->feed);
+    }
+    tw_mutex_lock(&self->mutex);
     for (tw_unit *unit; (unit = self->queue) != NULL; tw_input_free_unit(self, unit)) {
         self->queue = unit->next;
     }

@@ -1,0 +1,32 @@
+/* Arrow batches out. Those that come in are the business of connect/input. */
+#include "api/build.h"
+#include "column/arrow_export.h"
+#include "connect/subscribe/subscribe.h"
+
+bool tw_subscribe_arrow(tw_table *table, const tw_subscriber *subscriber, const tw_arrow_receiver *receiver) {
+    if (!table) {
+        return false;
+    }
+    tw_sink *sink = NULL;
+    tw_error err = {0};
+    tw_status status = tw_arrow_subscription_create(subscriber, receiver, table->columns + 1, table->column_count - 1,
+                                                    &table->plan->arena, &sink, &err);
+    return tw_build_check(table->plan, status, &err) &&
+           tw_build_sink(table, sink, receiver->id_name != NULL, subscriber->sort_by, subscriber->sort_by_count);
+}
+
+tw_status tw_arrow_describe(const tw_field *fields, uint32_t field_count, tw_arrow_style style, struct ArrowSchema *out,
+                            tw_error *err) {
+    err->status = TW_OK;
+    tw_memory *memory = tw_memory_create();
+    if (!memory) {
+        return tw_error_complete(err, TW_OUT_OF_MEMORY);
+    }
+    tw_arena arena = tw_arena_make(memory);
+    tw_arrow_export batch;
+    tw_status status = tw_arrow_export_init(fields, field_count, style, &arena, &batch, err);
+    status = status == TW_OK ? tw_arrow_export_schema(&batch, out) : status;
+    tw_arena_free(&arena);
+    tw_memory_destroy(memory);
+    return tw_error_complete(err, status);
+}

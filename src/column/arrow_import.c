@@ -1,0 +1,224 @@
+/* Flat columns are converted by plain loops. Whatever those cannot vouch for is read again, a value at a time. */
+#include "column/arrow_import.h"
+
+#include <inttypes.h>
+
+#include "column/arrow_reader.h"
+#include "value/utf8.h"
+
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
+static tw_status find_column(const struct ArrowSchema *schema, const char *name, int64_t *out, tw_error *err) {
+    uint32_t found_count = 0;
+    for (int64_t index = 0; index < schema->n_children; index++) {
+        if (schema->children[index]->name && strcmp(schema->children[index]->name, name) == 0) {
+            *out = index;
+            found_count++;
+        }
+    }
+    return found_count == 1
+               ? TW_OK
+               : tw_fail(err, TW_BAD_VALUE, "there is %s column `%s`", found_count ? "more than one" : "no", name);
+}
+
+static tw_status make_readers(tw_arrow_import *self, tw_arena *arena, tw_error *err) {
+    const struct ArrowSchema *schema = self->changes->schema;
+    const struct ArrowArray *array = self->changes->array;
+    if (!schema->release || !array->release) {
+        return tw_fail(err, TW_BAD_VALUE, "this Arrow batch has been released");
+    }
+    if (strcmp(schema->format, "+s") != 0 || array->n_children != schema->n_children || array->null_count > 0) {
+        return tw_fail(err, TW_BAD_TYPE, "expected an Arrow batch, which is a struct array with no nulls");
+    }
+    for (uint32_t field = 0; field < self->field_count; field++) {
+        int64_t column = 0;
+        TW_TRY(find_column(schema, self->fields[field].name, &column, err));
+        if (array->children[column]->length < array->offset + array->length) {
+            return tw_fail(err, TW_BAD_VALUE, "column `%s` is shorter than its batch", self->fields[field].name);
+        }
+        TW_TRY(tw_arrow_reader_make(&self->fields[field], schema->children[column], array->children[column],
+                                    self->changes->style, arena, &self->readers[field], err));
+    }
+    return TW_OK;
+}
+
+tw_status tw_arrow_import_begin(const tw_arrow_changes *changes, const tw_field *fields, uint32_t field_count,
+                                tw_arena *arena, tw_arrow_import *out, tw_error *err) {
+    *out = (tw_arrow_import){changes, fields, field_count, TW_ARRAY(arena, tw_arrow_reader, field_count), NULL, NULL};
+    TW_TRY_ALLOC(out->readers);
+    tw_error cause = {0};
+    tw_status status = tw_error_complete(&cause, make_readers(out, arena, &cause));
+    return status == TW_OK ? TW_OK
+                           : tw_fail(err, status, "%s%s%s", changes->place ? changes->place : "",
+                                     changes->place ? ": " : "", cause.message);
+}
+
+/* These convert `count` values from `at` on, nulls included, and return whether all are good. */
+
+TW_INLINE bool convert_integers(const tw_arrow_reader *from, int64_t width, int64_t at, uint32_t count,
+                                int64_t *restrict out) {
+    bool is_signed = from->layout == TW_ARROW_SIGNED;
+    int64_t scale = from->scale;
+    bool is_bad = false;
+    for (uint32_t row = 0; row < count; row++) {
+        int64_t number = tw_arrow_integer(from->array, width, is_signed, at + row);
+        is_bad |= __builtin_mul_overflow(number, scale, &out[row]) || (!is_signed && number < 0);
+    }
+    return !is_bad;
+}
+
+static bool convert_floats(const tw_arrow_reader *from, int64_t at, uint32_t count, double *restrict out) {
+    const char *values = (const char *)from->array->buffers[1] + (at * sizeof(float));
+    for (uint32_t row = 0; row < count; row++) {
+        float number;
+        memcpy(&number, values + (row * sizeof number), sizeof number);
+        out[row] = number;
+    }
+    return true;
+}
+
+static bool convert_bits(const tw_arrow_reader *from, int64_t at, uint32_t count, uint8_t *restrict out) {
+    for (uint32_t row = 0; row < count; row++) {
+        out[row] = tw_arrow_bit(from->array->buffers[1], at + row);
+    }
+    return true;
+}
+
+/* Text is valid if it is so end to end, and no value starts inside a character. */
+TW_INLINE bool convert_spans(const tw_arrow_reader *from, int64_t width, int64_t at, uint32_t count,
+                             tw_view *restrict out) {
+    const char *data = from->array->buffers[2];
+    int64_t first = tw_arrow_integer(from->array, width, true, at);
+    int64_t last = tw_arrow_integer(from->array, width, true, at + count);
+    tw_bytes all = {data ? data + first : NULL, (size_t)(last - first)};
+    if (!data || all.size >= TW_MAX_VIEW_BYTES) {
+        return false;
+    }
+    bool is_split = false;
+    int64_t start = first;
+    for (uint32_t row = 0; row < count; row++) {
+        int64_t end = tw_arrow_integer(from->array, width, true, at + row + 1);
+        size_t size = (size_t)(end - start);
+        out[row] = last - start >= (int64_t)sizeof(tw_view) ? tw_view_of_padded(data + start, size)
+                                                            : tw_view_of(data + start, size);
+        is_split |= start < last && tw_utf8_is_continuation(data[start]);
+        start = end;
+    }
+    return from->natural != TW_STR || (!is_split && tw_utf8_valid_size(all) == all.size);
+}
+
+/* The view of a null may point anywhere. */
+static bool convert_views(const tw_arrow_reader *from, int64_t at, uint32_t count, tw_view *restrict out) {
+    const struct ArrowArray *array = from->array;
+    bool may_be_null = tw_arrow_may_be_null(array);
+    bool is_good = true;
+    for (uint32_t row = 0; row < count; row++) {
+        bool is_null = may_be_null && !tw_arrow_bit(array->buffers[0], at + row);
+        tw_bytes bytes = is_null ? (tw_bytes){"", 0} : tw_arrow_viewed_bytes(array, at + row);
+        bool is_followed = !is_null && bytes.size <= 12 && row + 1 < count;
+        out[row] = is_followed ? tw_view_of_padded(bytes.data, bytes.size) : tw_view_of(bytes.data, bytes.size);
+        if (from->natural == TW_STR && ((out[row].words[0] | out[row].words[1]) & HIGH_BITS)) {
+            is_good &= tw_utf8_valid_size(bytes) == bytes.size;
+        }
+    }
+    return is_good;
+}
+
+static bool convert(const tw_arrow_reader *from, int64_t at, uint32_t count, void *out) {
+    bool is_plain_bytes = from->kind == TW_STR || from->kind == TW_BYTES || from->kind == TW_OBJECT;
+    switch (from->layout) {
+    case TW_ARROW_BITS:
+        return convert_bits(from, at, count, out);
+    case TW_ARROW_SIGNED:
+    case TW_ARROW_UNSIGNED:
+        return from->kind != TW_FLOAT && ((from->width == 8 && convert_integers(from, 8, at, count, out)) ||
+                                          (from->width == 4 && convert_integers(from, 4, at, count, out)) ||
+                                          (from->width == 2 && convert_integers(from, 2, at, count, out)) ||
+                                          (from->width == 1 && convert_integers(from, 1, at, count, out)));
+    case TW_ARROW_FLOATS:
+        if (from->width == sizeof(double)) {
+            memcpy(out, (const char *)from->array->buffers[1] + (at * sizeof(double)), count * sizeof(double));
+            return true;
+        }
+        return from->width == sizeof(float) && convert_floats(from, at, count, out);
+    case TW_ARROW_SPANS:
+        return is_plain_bytes &&
+               (from->width == 4 ? convert_spans(from, 4, at, count, out) : convert_spans(from, 8, at, count, out));
+    case TW_ARROW_VIEWS:
+        return is_plain_bytes && convert_views(from, at, count, out);
+    default:
+        return false;
+    }
+}
+
+/* Sets `*is_good` to whether the type allows them. */
+static tw_status mark_nulls(const tw_arrow_reader *from, int64_t at, tw_writer *out, bool *is_good) {
+    for (uint32_t row = 0; *is_good && row < out->capacity; row++) {
+        if (!tw_arrow_bit(from->array->buffers[0], at + row)) {
+            *is_good = from->type.is_optional;
+            TW_TRY(tw_writer_mark(out, row, TW_MARK_NONE));
+        }
+    }
+    return TW_OK;
+}
+
+static bool can_share(const tw_arrow_reader *from) {
+    bool is_alike = from->layout == (from->kind == TW_FLOAT ? TW_ARROW_FLOATS : TW_ARROW_SIGNED);
+    return is_alike && from->width == sizeof(int64_t) && from->scale == 1 && !tw_arrow_may_be_null(from->array) &&
+           (uintptr_t)from->array->buffers[1] % sizeof(int64_t) == 0;
+}
+
+static tw_status read_values(const tw_arrow_import *self, uint32_t field, uint64_t first, tw_writer *out,
+                             tw_error *err) {
+    const tw_arrow_changes *changes = self->changes;
+    tw_arrow_reading job = {.arena = out->arena};
+    out->marks = NULL;
+    for (uint32_t row = 0; row < out->capacity; row++) {
+        tw_value value;
+        tw_status status =
+            tw_arrow_read(&self->readers[field], changes->array->offset + (int64_t)(first + row), &job, &value);
+        if (status == TW_BAD_VALUE) {
+            status = tw_fail(err, TW_BAD_INPUT, "%s%srow %" PRIu64 ": column `%s` holds %s",
+                             changes->place ? changes->place : "", changes->place ? ", " : "",
+                             changes->first_row + first + row + 1, self->fields[field].name, job.fault);
+            status = self->report ? self->report(self->context, err) : status;
+            value.kind = TW_ERROR;
+        }
+        TW_TRY(status);
+        TW_TRY(tw_is_mark(value.kind) ? tw_writer_set(out, row, &value) : tw_writer_borrow(out, row, &value));
+    }
+    return TW_OK;
+}
+
+static tw_status import_column(const tw_arrow_import *self, uint32_t field, uint64_t first, uint32_t count,
+                               tw_arena *arena, tw_column *out, tw_error *err) {
+    const tw_arrow_reader *from = &self->readers[field];
+    int64_t at = self->changes->array->offset + from->array->offset + (int64_t)first;
+    bool is_flat = !from->dictionary && from->kind == from->type.kind;
+    if (is_flat && can_share(from)) {
+        *out = (tw_column){from->kind, (const int64_t *)from->array->buffers[1] + at, NULL};
+        return TW_OK;
+    }
+    tw_writer writer;
+    TW_TRY(tw_writer_open(&writer, from->type.kind, count, arena));
+    bool is_good = is_flat && convert(from, at, count, writer.values);
+    TW_TRY(is_good && tw_arrow_may_be_null(from->array) ? mark_nulls(from, at, &writer, &is_good) : TW_OK);
+    TW_TRY(is_good ? TW_OK : read_values(self, field, first, &writer, err));
+    *out = tw_writer_column(&writer);
+    return TW_OK;
+}
+
+tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, uint32_t count, tw_arena *arena,
+                               tw_chunk *out, tw_error *err) {
+    tw_column *columns = TW_ZEROS(arena, tw_column, import->field_count + 1);
+    TW_TRY_ALLOC(columns);
+    for (uint32_t field = 0; field < import->field_count; field++) {
+        TW_TRY(import_column(import, field, first, count, arena, &columns[field + 1], err));
+    }
+    tw_column weights = {0};
+    TW_TRY(import->changes->is_retraction
+               ? tw_column_repeat(TW_INT, &(tw_value){.kind = TW_INT, .as_int = -1}, count, arena, &weights)
+               : TW_OK);
+    *out = (tw_chunk){count, import->field_count + 1, columns, weights.values};
+    return TW_OK;
+}

@@ -1,0 +1,28 @@
+/* arrow_import.h: an Arrow batch as chunks. thalweg/arrow.h has the types. */
+#ifndef TW_COLUMN_ARROW_IMPORT_H
+#define TW_COLUMN_ARROW_IMPORT_H
+
+#include "column/chunk.h"
+#include "thalweg/arrow.h"
+
+typedef struct {
+    const tw_arrow_changes *changes;
+    const tw_field *fields;
+    uint32_t field_count;
+    struct tw_arrow_reader *readers;
+    /* Is told of each bad value, which becomes an Error if this gives TW_OK. If it is NULL, the import fails. */
+    tw_status (*report)(void *context, tw_error *fault);
+    void *context;
+} tw_arrow_import;
+
+/* Checks the batch's types against the fields. The result borrows from all three, and lies in `arena`. */
+TW_MUST_CHECK tw_status tw_arrow_import_begin(const tw_arrow_changes *changes, const tw_field *fields,
+                                              uint32_t field_count, tw_arena *arena, tw_arrow_import *out,
+                                              tw_error *err);
+
+/* A chunk of `count` rows from `first` on, whose id column has no values. It shares the batch's buffers where it can.
+ * Several threads may call this at once. */
+TW_MUST_CHECK tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, uint32_t count,
+                                             tw_arena *arena, tw_chunk *out, tw_error *err);
+
+#endif

@@ -1,0 +1,79 @@
+/* arrow_reader.h: how one Arrow array is read as a type. Only the arrow_*.c files that import use this. */
+#ifndef TW_COLUMN_ARROW_READER_H
+#define TW_COLUMN_ARROW_READER_H
+
+#include "column/column.h"
+#include "thalweg/arrow.h"
+
+typedef enum {
+    TW_ARROW_UNKNOWN,
+    TW_ARROW_NULLS,
+    TW_ARROW_BITS,
+    TW_ARROW_SIGNED,
+    TW_ARROW_UNSIGNED,
+    TW_ARROW_FLOATS,
+    TW_ARROW_DECIMALS,
+    TW_ARROW_SPANS, /* Bytes between offsets. */
+    TW_ARROW_VIEWS,
+    TW_ARROW_FIXED_BYTES,
+    TW_ARROW_LISTS,
+    TW_ARROW_FIXED_LISTS,
+    TW_ARROW_STRUCTS,
+} tw_arrow_layout;
+
+typedef struct tw_arrow_reader tw_arrow_reader;
+struct tw_arrow_reader {
+    const struct ArrowArray *array;
+    const char *name;
+    tw_type type;
+    tw_kind kind;    /* Of the values that it gives: the type's, unless that leaves it open. */
+    tw_kind natural; /* What the values are by themselves. */
+    tw_arrow_layout layout;
+    int64_t width; /* Of a value or an offset in bytes, or of a fixed-size list in items. */
+    int64_t scale; /* Nanoseconds in a time's unit, a decimal's places, and otherwise 1. */
+    bool is_date;
+    tw_arrow_reader *dictionary; /* If it is set, this array holds positions in that. */
+    tw_arrow_reader *children;   /* One per field of a struct, or per item type of a list. */
+    uint32_t child_count;
+};
+
+/* Gives TW_BAD_TYPE, and names the field, if its type cannot be read from the array. */
+TW_MUST_CHECK tw_status tw_arrow_reader_make(const tw_field *field, const struct ArrowSchema *schema,
+                                             const struct ArrowArray *array, tw_arrow_style style, tw_arena *arena,
+                                             tw_arrow_reader *out, tw_error *err);
+
+/* A position `at` counts from the start of the buffers, and so includes the array's offset. */
+
+TW_INLINE bool tw_arrow_bit(const void *bits, int64_t at) { return (((const uint8_t *)bits)[at >> 3] >> (at & 7)) & 1; }
+
+TW_INLINE bool tw_arrow_may_be_null(const struct ArrowArray *array) { return array->null_count && array->buffers[0]; }
+
+/* From the second buffer, whose elements have `width` bytes and need not be aligned. */
+TW_INLINE int64_t tw_arrow_integer(const struct ArrowArray *array, int64_t width, bool is_signed, int64_t at) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)array->buffers[1] + (at * width), (size_t)width);
+    int unused_bits = 64 - (8 * (int)width);
+    return is_signed ? (int64_t)(word << unused_bits) >> unused_bits : (int64_t)word;
+}
+
+TW_INLINE tw_bytes tw_arrow_viewed_bytes(const struct ArrowArray *array, int64_t at) {
+    enum { INLINE_BYTES = 12 };
+    struct {
+        uint32_t size, prefix, buffer, offset;
+    } view;
+    const char *cell = (const char *)array->buffers[1] + (at * sizeof view);
+    memcpy(&view, cell, sizeof view);
+    return (tw_bytes){view.size <= INLINE_BYTES ? cell + sizeof view.size
+                                                : (const char *)array->buffers[2 + view.buffer] + view.offset,
+                      view.size};
+}
+
+typedef struct {
+    tw_arena *arena;
+    const char *fault; /* After TW_BAD_VALUE: a phrase that follows "holds". */
+} tw_arrow_reading;
+
+/* `row` counts from the array's offset. The value borrows from the array, or lies in the arena. */
+TW_MUST_CHECK tw_status tw_arrow_read(const tw_arrow_reader *reader, int64_t row, tw_arrow_reading *job, tw_value *out);
+
+#endif
