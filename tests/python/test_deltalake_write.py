@@ -98,6 +98,30 @@ def test_a_snapshot_has_the_current_rows_in_place_of_any_before(tmp_path, freque
     assert stored(tmp_path, "k") == []
 
 
+@pytest.mark.parametrize("kind", ["stream_of_changes", "snapshot"])
+def test_the_final_commit_has_the_latest_time(tmp_path, kind):
+    table = T("t | __time__\n1 | 2\n12 | 4")
+    windows = table.windowby(table.t, window=pw.temporal.tumbling(10), behavior=pw.temporal.exactly_once_behavior())
+    counts = windows.reduce(start=pw.this._pw_window_start)
+    pw.io.deltalake.write(counts, tmp_path, output_table_type=kind, min_commit_frequency=None)
+    run()
+    assert stored(tmp_path, "start") == [(0,), (10,)]
+    assert kind == "snapshot" or stored(tmp_path, "time") == [(4,), (2**63 - 1,)]
+
+
+def test_an_empty_partition_value_is_never_taken_for_none(tmp_path):
+    table = T(CHANGES).with_columns(part="", **{"a.B c": pw.make_tuple(pw.this.k), "diff": 0})
+    options = {"output_table_type": "snapshot", "min_commit_frequency": None}
+    pw.io.deltalake.write(table, tmp_path / "str", partition_columns=[table.part], **options)
+    run()
+    for start in (None, 0):
+        assert rows(pw.io.deltalake.read(tmp_path / "str", mode="static", start_from_timestamp_ms=start)) == rows(table)
+    table = table_of(k=(int, [1]), part=(str | None, [""]))
+    pw.io.deltalake.write(table, tmp_path / "optional", partition_columns=[table.part])
+    with pytest.raises(ValueError, match="would take for None"):
+        run()
+
+
 def test_pacing_keeps_applying_and_fires_when_idle(tmp_path):
     def until_stored(count):
         return lambda: wait_until(lambda: len(stored(tmp_path, "k")) == count)

@@ -59,7 +59,7 @@ static tw_status add_rows(tw_batcher *self, const tw_chunk *chunk, const tw_row 
         TW_TRY(rows ? tw_column_gather(&columns[taken], rows, count, scratch, &columns[taken]) : TW_OK);
     }
     for (uint32_t row = 0; row < count; row++) {
-        times[row] = (int64_t)time;
+        times[row] = (int64_t)TW_MIN(time, INT64_MAX); /* A run's final commit is later than that. */
         diffs[row] = tw_weight_at(chunk, rows ? rows[row] : row) < 0 ? -1 : 1;
     }
     columns[taken] = (tw_column){TW_INT, times, NULL};

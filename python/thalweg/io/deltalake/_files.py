@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from thalweg import _dtype
 from thalweg._caller import no_such_column
 from thalweg.io.deltalake import _columns
 
@@ -28,7 +29,9 @@ _KNOWN_FEATURES = {
 class Layout:
     """How the wanted columns are stored, for as long as the table's definition stays the same."""
 
-    def __init__(self, lake: Lake, table: DeltaTable, names: list[str], may_lack_columns: bool = False) -> None:
+    def __init__(
+        self, lake: Lake, table: DeltaTable, dtypes: dict[str, _dtype.DType], may_lack_columns: bool = False
+    ) -> None:
         import pyarrow
 
         metadata, fields = table.metadata(), _columns.fields_of(table)
@@ -39,8 +42,9 @@ class Layout:
             raise ValueError(f"{lake.label} uses column mapping by {mapping}, which cannot be read")
         types = pyarrow.schema(table.schema().to_arrow())
         self._lake = lake
+        self._dtypes = dtypes
         self._stored_names = {}
-        for name in names:
+        for name in dtypes:
             if name not in fields and not may_lack_columns:
                 raise ValueError(f"in {lake.label}, {no_such_column(name, fields)}")
             field = fields.get(name, {"metadata": {}, "type": ""})
@@ -48,8 +52,8 @@ class Layout:
                 raise ValueError(f"column {name!r} of {lake.label} is a struct, which column mapping rules out")
             stored_name = field["metadata"].get("delta.columnMapping.physicalName") if mapping != "none" else None
             self._stored_names[name] = stored_name or name
-        self._types = {name: types.field(name).type if name in fields else pyarrow.null() for name in names}
-        self.partition_columns = [name for name in names if name in metadata.partition_columns]
+        self._types = {name: types.field(name).type if name in fields else pyarrow.null() for name in dtypes}
+        self.partition_columns = [name for name in dtypes if name in metadata.partition_columns]
 
     def empty_batch(self) -> Any:
         import pyarrow
@@ -102,7 +106,10 @@ class Layout:
         stored_name, wanted = self._stored_names[name], self._types[name]
         if name in self.partition_columns:
             values = file.partition or {}
-            return pyarrow.repeat(_partition_value(values.get(stored_name, values.get(name)), wanted), len(piece))
+            value = values.get(stored_name, values.get(name))
+            if value in ("", None):  # Delta does not tell these apart.
+                value = "" if self._dtypes[name] == _dtype.STR and pyarrow.types.is_string(wanted) else None
+            return pyarrow.repeat(_partition_value(value, wanted), len(piece))
         if stored_name not in piece.schema.names:
             return pyarrow.nulls(len(piece))
         column = piece.column(stored_name)
@@ -132,4 +139,4 @@ def _partition_value(value: Any, wanted: Any) -> Any:
         return pyarrow.scalar(value, wanted)
     if pyarrow.types.is_timestamp(wanted) and wanted.tz and value[-1:].isdecimal() and "+" not in value:
         value += "Z"
-    return pyarrow.scalar(value or None, pyarrow.string()).cast(wanted)
+    return pyarrow.scalar(value, pyarrow.string()).cast(wanted)

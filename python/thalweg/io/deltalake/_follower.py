@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from deltalake import DeltaTable
 
+    from thalweg._dtype import DType
     from thalweg._graph.lower import Lowering
     from thalweg.io.deltalake._read import DeltaSource
 
@@ -28,23 +29,24 @@ _REMOTE_POLL_SECONDS = 0.5
 
 
 class Follower:
-    """`fields` are the columns to read. Unless it `may_retract`, a version that removes rows ends the run."""
+    """`dtypes` are the columns to read. Unless it `may_retract`, a version that removes rows ends the run."""
 
     def __init__(
-        self, source: DeltaSource, lowering: Lowering, table: DeltaTable, fields: list[Any], may_retract: bool
+        self, source: DeltaSource, lowering: Lowering, table: DeltaTable, dtypes: dict[str, DType], may_retract: bool
     ) -> None:
         context = context_of(lowering.plan)
         self._source = source
         self._lake = lake = source.lake
         self._table = table
-        self._names = [name for name, _ in fields]
+        self._dtypes = dtypes
         self._may_retract = may_retract
-        self._layout = Layout(lake, table, self._names)
+        self._layout = Layout(lake, table, self._dtypes)
         self._table_id = str(table.metadata().id)
         # One for this thread and one for the engine's, which pulls the rows.
         self._retry, self._pull_retry = (
             Retry(context, "cannot read", source.origin, is_endless=source.is_streaming) for _ in range(2)
         )
+        fields = [(name, dtype.for_engine) for name, dtype in dtypes.items()]
         self.rows, self._input = lowering.plan.read_input(fields, not may_retract, False, source.timer_ms, 0)
         _engine.push_arrow(self._input, (self._layout.empty_batch(), False, lake.label), _engine.ARROW_LAKE)
 
@@ -54,6 +56,7 @@ class Follower:
             lowering.producers.append(self)
         if source.is_streaming:
             self._reader = Reader(lowering, source.origin, self._follow, self._input.abort)
+        context.after_close(lake.disconnect)
 
     def start(self) -> None:
         self._begin(self._input.stored_offset())
@@ -116,7 +119,7 @@ class Follower:
 
     def _layout_of(self, table: DeltaTable) -> Layout:
         """An old version may be from before a column was added."""
-        return Layout(self._lake, table, self._names, may_lack_columns=table.version() < self._table.version())
+        return Layout(self._lake, table, self._dtypes, may_lack_columns=table.version() < self._table.version())
 
     def _follow(self) -> None:
         pause = _LOCAL_POLL_SECONDS if self._lake.is_local else _REMOTE_POLL_SECONDS

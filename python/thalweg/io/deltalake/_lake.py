@@ -9,6 +9,7 @@ import re
 import urllib.parse
 
 from thalweg._optional import import_extra
+from thalweg.io.s3 import AwsS3Settings, _has_subdomains
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,6 +96,9 @@ class Lake:
             return pyarrow.fs.SubTreeFileSystem(self.uri, pyarrow.fs.LocalFileSystem())
         return pyarrow.fs.PyFileSystem(DeltaStorageHandler(self.url, self.options))
 
+    def disconnect(self) -> None:
+        vars(self).pop("files", None)
+
     def names_in(self, folder: str) -> list[str]:
         import pyarrow.fs
 
@@ -102,14 +106,15 @@ class Lake:
         return sorted(info.base_name for info in found if info.is_file)
 
     def sync(self, paths: list[str]) -> None:
-        """Has these files, and the folders that lead to them, outlast a power cut."""
+        """Has those of these files that exist, and the folders that lead to them, outlast a power cut."""
         parts = [path.split("/") for path in paths] if self.is_local else []
         for path in {os.path.join(self.uri, *each[:depth]) for each in parts for depth in range(len(each) + 1)}:
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            with contextlib.suppress(FileNotFoundError):
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
@@ -144,8 +149,6 @@ class Lake:
 
 
 def _aws_settings(settings: Any) -> Any:
-    from thalweg.io.s3 import AwsS3Settings
-
     if hasattr(settings, "create_aws_settings"):
         return settings.create_aws_settings()
     if not isinstance(settings, AwsS3Settings | None):
@@ -166,8 +169,7 @@ def _s3_options(settings: Any, bucket: str) -> dict[str, str]:
         settings._endpoint or _first_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT") or amazons
     )
     url = urllib.parse.urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")
-    has_subdomains = re.search(r"\.\d*[^\d.]", url.hostname or "") is not None
-    is_virtual = has_subdomains and not settings._with_path_style and "." not in bucket
+    is_virtual = _has_subdomains(url.hostname or "") and not settings._with_path_style and "." not in bucket
     address = url._replace(netloc=f"{bucket}." * is_virtual + url.netloc).geturl().rstrip("/")
     options = {
         "aws_region": region,

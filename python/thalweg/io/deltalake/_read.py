@@ -43,8 +43,7 @@ class DeltaSource(_sources.Connector):
                 f"{self.lake.label} can lose rows, so following it needs a schema that has a primary key. If rows "
                 "are only ever added, make the schema append_only, or set the table's delta.appendOnly"
             )
-        fields = [(name, dtype.for_engine) for name, dtype in dtypes.items()]
-        rows = Follower(self, lowering, table, fields, has_ids and not only_adds).rows
+        rows = Follower(self, lowering, table, dtypes, has_ids and not only_adds).rows
         if not uses_stored_ids:
             return self.with_key_as_id(plan, rows)
         rows = plan.with_id(rows, plan.column(rows, 1 + list(dtypes).index(_columns.ID)))

@@ -30,10 +30,15 @@ def existing_table(sink: DeltaSink) -> DeltaTable | None:
 def _create_table(sink: DeltaSink) -> DeltaTable:
     import deltalake
 
+    # Delta takes an empty partition value for a null, which a reader of a str column then turns back.
+    fields = [
+        field | {"nullable": True} if name in (sink.partition_by or ()) and field["type"] == "string" else field
+        for name, field in sink.fields.items()
+    ]
     try:
         return deltalake.DeltaTable.create(
             sink.lake.url,
-            deltalake.Schema.from_json(json.dumps({"type": "struct", "fields": list(sink.fields.values())})),
+            deltalake.Schema.from_json(json.dumps({"type": "struct", "fields": fields})),
             partition_by=sink.partition_by,
             configuration=None if sink.is_snapshot else {"delta.appendOnly": "true"},
             storage_options=sink.lake.options,
@@ -57,6 +62,19 @@ class Target:
         self.reached = self.table.transaction_version(writer_id)  # None until this writer's first version.
         if table is None:
             self._sync(-1)
+        stored = _columns.fields_of(self.table)
+        self._never_empty = [
+            name
+            for name in self.table.metadata().partition_columns
+            if stored[name]["type"] == "string" and (sink.fields[name]["nullable"] or not stored[name]["nullable"])
+        ]
+
+    def check_partitions(self, batch: Any) -> None:
+        for name in self._never_empty:
+            if batch[name].index("").as_py() >= 0:
+                raise ValueError(
+                    f"the partition column {name!r} holds '', which {self._sink.lake.label} would take for None"
+                )
 
     def commit(self, batches: list[Any], next_time: int) -> None:
         """After a failure it may be called again, with the same changes."""
@@ -106,7 +124,8 @@ class Target:
         if self._is_durable and lake.is_local:
             versions = range(start + 1, self.table.version() + 1)
             added = [file.path for version in versions for file in _log.read_entry(lake, version).added]
-            lake.sync([*added, *map(_log.entry_path, versions)])
+            checkpoints = [f"{_log.FOLDER}/{version:020}.checkpoint.parquet" for version in versions]
+            lake.sync([*added, *map(_log.entry_path, versions), *checkpoints, f"{_log.FOLDER}/_last_checkpoint"])
 
 
 def _last_of_each_id(changes: Any) -> Any:

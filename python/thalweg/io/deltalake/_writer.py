@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _MAX_WAITING_BYTES = 256 << 20
 _MAX_LOOSE_BATCHES = 256
 _SECONDS_TO_STOP = 60
+_LATEST_TIME = 2**63 - 1  # That the log can hold. A run's final commit may be later.
 
 
 class _Changes:
@@ -66,6 +67,7 @@ class Writer:
         self._due_at = self._optimize_at = -math.inf
         self._has_failed = self._is_closed = False
         self._context.after_close(self._close)
+        self._context.after_close(self._lake.disconnect)
 
     def open(self, history: tuple[Pointer, int, bool, bytes, int] | None) -> int:
         writer_id = f"thalweg-{str(history[0])[1:]}-{history[1]}" if history else f"thalweg-{uuid.uuid4()}"
@@ -73,9 +75,10 @@ class Writer:
             self._target = Target(self._sink, self._found, writer_id, is_durable=history is not None)
             if history:
                 self._resume(Staging(self._lake, writer_id), *history[2:])
-        if not self._waiting.batches:
-            self._due_at = time.monotonic() + self._sink.interval
-        if self._sink.interval or self._waiting.batches:
+        if self._waiting.batches:
+            self._commit(self._retry)
+        self._due_at = time.monotonic() + self._sink.interval
+        if self._sink.interval:
             self._timer.start()
         return self._next_time
 
@@ -95,6 +98,7 @@ class Writer:
         import pyarrow
 
         self._unpublished.append(pyarrow.record_batch(batch))
+        self._target.check_partitions(self._unpublished[-1])
 
     def publish(self, commit_time: int) -> None:
         batches, self._unpublished = self._unpublished, []
@@ -104,7 +108,7 @@ class Writer:
             if not self._waiting.batches:
                 self._changed.notify()
             self._waiting.add(batches)
-            self._next_time = commit_time + 1
+            self._next_time = min(commit_time + 1, _LATEST_TIME)
             if self._staging:  # Its settle() follows, and one version then serves a whole group of commits.
                 self._unstaged.add(batches)
             if self._waiting.size_bytes >= _MAX_WAITING_BYTES or (not self._staging and self._is_due()):
