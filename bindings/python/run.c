@@ -42,9 +42,11 @@ static bool on_interrupt(void *context) {
     if (!result) {
         twpy_plan_catch(self);
     }
+    /* A listener may have been given the signal's exception when there was no run to cancel yet. */
+    bool cancels = !result || (self->failure && !self->run);
     Py_XDECREF(result);
     PyGILState_Release(gil);
-    return result == NULL;
+    return cancels;
 }
 
 static PyObject *raise_cause(const twpy_plan *self, const tw_error *error) {
@@ -84,6 +86,9 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
         return raise_cause(self, &error);
     }
     self->run = run;
+    if (self->failure) {
+        tw_run_cancel(run);
+    }
     Py_RETURN_NONE;
 }
 

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import kafka_cluster
-import postgres_server
 from servers import wait_until
 
-cluster, database = kafka_cluster.cluster, postgres_server.database
+pytest_plugins = ["postgres_server"]
+cluster = kafka_cluster.cluster
 
 
 @contextlib.contextmanager

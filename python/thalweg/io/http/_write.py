@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from thalweg._caller import choose
 from thalweg._context import context_of
-from thalweg.io._messages import MESSAGE, MessageSink
 from thalweg.io._sinks import add_sink
 from thalweg.io.http import _templates
+from thalweg.io.http._messages import MESSAGE, MessageSink
 from thalweg.io.http._retries import DEFAULT_POLICY, RETRY_CODES, RetryPolicy
 
 TYPE_CHECKING = False
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from thalweg._expression.expression import ColumnReference
     from thalweg._graph.lower import Lowering
     from thalweg._table.table import Table
-    from thalweg.io._messages import OnChange
     from thalweg.io.http._client import Client
+    from thalweg.io.http._messages import OnChange
 
 _REQUEST_TIMEOUT_MS = 300_000
 

@@ -1,33 +1,20 @@
-"""For connectors whose records are JSON messages, which the engine decodes and encodes."""
+"""For sinks in Python that need each change both as values and as JSON."""
 
 from __future__ import annotations
 
-from thalweg import _dtype
-from thalweg.io import _sources
 from thalweg.io._sinks import TableSink
-from thalweg.io.python._read import SubjectSource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from thalweg._engine import Input, Plan, Pointer, _Table
+    from thalweg._engine import Pointer
     from thalweg._graph.lower import Frame, Lowering
 
     OnChange = Callable[[Pointer, dict[str, Any], int, bool], object]
 
 MESSAGE = "<message>"
-
-
-class MessageSource(SubjectSource):
-    """Under the format "json", its subject sends each row as `next(message=bytes)`, and only adds rows."""
-
-    def open_input(self, plan: Plan) -> tuple[_Table, Input]:
-        if self._contract.format != "json":
-            return super().open_input(plan)
-        pushed = [("message", _dtype.BYTES.for_engine)]
-        return plan.read_input(pushed, True, False, *self._limits, False, _sources.decoded_fields(self.schema, {}))
 
 
 class MessageSink(TableSink):
