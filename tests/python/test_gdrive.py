@@ -131,7 +131,7 @@ def test_a_restart_fetches_only_what_has_changed(drive, read, tmp_path):
     ("action", "faults"),
     [
         ("get", [Refusal(403, "userRateLimitExceeded")]),
-        ("list", [Refusal(403, "rateLimitExceeded"), Refusal(503, "backendError")]),
+        ("list", [Refusal(403, "rateLimitExceeded"), Refusal(503, "backendError"), Refusal(404, "notFound")]),
         ("download", [Refusal(429, "rateLimitExceeded"), ConnectionAbortedError()]),
     ],
 )

@@ -24,6 +24,8 @@ from thalweg.io import _bucket
 
 _serial_numbers = itertools.count()
 
+AppendOnly = pw.schema_builder({"n": pw.column_definition(dtype=int, append_only=True)})
+
 needs_minio = pytest.mark.skipif(not IS_MINIO, reason="moto checks no keys")
 
 
@@ -230,15 +232,14 @@ def test_retractions_carry_the_old_metadata(folder):
 
 
 def test_append_only_objects_may_only_grow(folder):
-    schema = pw.schema_builder({"n": pw.column_definition(dtype=int, append_only=True)})
     folder.put("a", "n\n1")
-    assert played(folder.read(mode="streaming", schema=schema), folder.step(a=[1, 2])) == [[(1, 1)], [(2, 1)]]
+    assert played(folder.read(mode="streaming", schema=AppendOnly), folder.step(a=[1, 2])) == [[(1, 1)], [(2, 1)]]
     for step, cause in [
         (folder.step(a=[3, 2]), "what was read from it has changed"),
         (folder.step(a=None), "it was deleted"),
     ]:
         with pytest.raises(Exception, match=f"a is read as append-only, but {cause}"):
-            played(folder.read(mode="streaming", schema=schema), step)
+            played(folder.read(mode="streaming", schema=AppendOnly), step)
 
 
 @pytest.mark.parametrize("mode", ["PERSISTING", "OPERATOR_PERSISTING"])
@@ -253,6 +254,14 @@ def test_a_restart_fetches_only_what_has_changed(folder, proxy, tmp_path, mode):
     assert run(a=[1, 5], b=None, d=[6]) == ([(2, -1), (3, -1), (5, 1), (6, 1)], ["a", "d"])
     assert run(a=None, c=None, d=None) == ([(1, -1), (4, -1), (5, -1), (6, -1)], [])
     assert not any(SECRET_KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_append_only_objects_grow_from_run_to_run(folder, tmp_path):
+    for values in [[1], [1, 2], [1, 2, 3]]:
+        folder.numbers(a=values)
+        assert news(folder.read(schema=AppendOnly), config(tmp_path)) == [(values[-1], 1)]
+    folder.numbers(a=[1, 2, 3, 4])
+    assert commits(total(folder.read(schema=AppendOnly)), config(tmp_path)) == [[(10, 1), (6, -1)]]
 
 
 def test_rows_that_a_run_leaves_out_are_not_retracted(folder, tmp_path):

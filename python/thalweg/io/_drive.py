@@ -134,7 +134,10 @@ class Drive(Store):
             includeItemsFromAllDrives=True,
         )
         while request:
-            page = self._send(request)
+            try:
+                page = self._send(request)
+            except FileNotFoundError:
+                raise Busy("a folder was deleted while it was being listed") from None
             if page.get("incompleteSearch"):  # What it left out would pass for deleted.
                 raise Busy("Drive listed only some of the files")
             yield from page.get("files", [])
@@ -147,7 +150,8 @@ class Drive(Store):
         elif int(file.get("size", 0)) > self._size_limit:
             status = _TOO_LARGE
         version = repr([status, *map(file.get, ("modifiedTime", "md5Checksum", "size", "name", "parents"))])
-        needs_fetch = status == _DOWNLOADED and not self._skips_contents
+        is_empty = file.get("size") == "0" and file["mimeType"] not in _EXPORTS
+        needs_fetch = status == _DOWNLOADED and not is_empty and not self._skips_contents
         return Entry(file["id"], version, file | {"status": status}, needs_fetch)
 
     def fetch(self, download: Download) -> bool:
