@@ -54,7 +54,10 @@ static PyObject *move_to_capsule(void *from, size_t size, bool is_there, const c
         return NULL;
     }
     void *held = PyMem_Malloc(size);
-    PyObject *capsule = held ? PyCapsule_New(held, name, destroy_capsule) : PyErr_NoMemory();
+    if (!held) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = PyCapsule_New(held, name, destroy_capsule);
     if (!capsule) {
         PyMem_Free(held);
         return NULL;

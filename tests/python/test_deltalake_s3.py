@@ -60,21 +60,22 @@ def test_a_snapshot_is_written_and_read(server, uri, tmp_path):
 @pytest.fixture
 def outage(server, monkeypatch):
     """Stops the server until a connector has noticed."""
-    note_failure, is_down = _retry.Retry.note_failure, threading.Lock()
+    note_failure, is_down, one_at_a_time = _retry.Retry.note_failure, threading.Event(), threading.Lock()
 
     def start_again(*arguments):
-        if is_down.locked():
-            server.start()
-            is_down.release()
+        with one_at_a_time:
+            if is_down.is_set():
+                server.start()
+                is_down.clear()
         return note_failure(*arguments)
 
     def begin():
         server.stop()
-        is_down.acquire()
+        is_down.set()
 
     monkeypatch.setattr(_retry.Retry, "note_failure", start_again)
     yield begin
-    assert not is_down.locked()
+    assert not is_down.is_set()
 
 
 @needs_minio

@@ -117,7 +117,9 @@ typedef struct {
 static tw_status keep_batch(void *context, struct ArrowSchema *schema, struct ArrowArray *array, uint64_t time) {
     (void)time;
     kept_batches *kept = context;
-    assert_true(kept->count < 2);
+    if (kept->count >= 2) {
+        return TW_CALLBACK_FAILED;
+    }
     kept->schemas[kept->count] = *schema;
     kept->arrays[kept->count++] = *array;
     return TW_OK;
