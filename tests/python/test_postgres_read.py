@@ -41,12 +41,15 @@ def read(database, schema=Keyed, settings=(), **options):
     return pw.io.postgres.read(database.settings | dict(settings), "t", schema, **options)
 
 
-def slots(database):
-    return database.query("SELECT slot_name, temporary FROM pg_replication_slots")
+def slots(database, condition="true"):
+    """The database's own, since those of the last test may not have gone yet."""
+    own = "SELECT slot_name, temporary FROM pg_replication_slots WHERE database = current_database()"
+    return database.query(f"{own} AND {condition}")
 
 
 def await_stream(database):
-    wait_until(lambda: database.query("SELECT FROM pg_stat_replication WHERE state = 'streaming'"), "the stream")
+    streaming = "active_pid IN (SELECT pid FROM pg_stat_replication WHERE state = 'streaming')"
+    wait_until(lambda: slots(database, streaming), "the stream")
 
 
 # Static reads
@@ -167,6 +170,27 @@ def test_each_kind_of_change_is_followed(database, identity, schema):
     wait_until(lambda: slots(database) == [])
 
 
+@pytest.mark.parametrize(("identity", "schema"), [("DEFAULT", Keyed), ("FULL", Keyless)])
+def test_random_changes_over_several_runs_leave_the_same_rows(database, identity, schema):
+    create(database, "k int8 PRIMARY KEY, v text" if schema is Keyed else "k int8, v text")
+    database.execute(f"ALTER TABLE t REPLICA IDENTITY {identity}")
+    draw = random.Random(7)
+    statements = [
+        "INSERT INTO t SELECT k, repeat('{a}', {b}) FROM generate_series({a}, {a} * 200) AS k ON CONFLICT DO NOTHING",
+        "UPDATE t SET v = left(v || 'x', {b}) WHERE k % {a} = 1",
+        "UPDATE t SET k = -k WHERE k % {a} = 0 AND -k NOT IN (SELECT k FROM t)",
+        "DELETE FROM t WHERE k % {a} = {b} % 3",
+    ]
+    known = []
+    for _ in range(3):
+        with Following(read(database, schema), known, persistence_config=config("state")) as run:
+            for _ in range(8):
+                script = "; ".join(draw.choices([*statements, "TRUNCATE t"], [5, 5, 5, 5, 1], k=3))
+                database.execute(script.format(a=draw.randrange(2, 30), b=draw.randrange(20)))
+            database.execute(f"INSERT INTO t VALUES ({draw.randrange(10**6, 10**9)}, 'last')")
+            run.await_rows(*(known := database.query("SELECT * FROM t")))
+
+
 @pytest.mark.parametrize("change", ["UPDATE t SET v = 'z'", "DELETE FROM t", "TRUNCATE t"])
 def test_an_append_only_table_needs_no_key(database, change):
     create(database, "k int8, v text")
@@ -275,8 +299,57 @@ def test_the_slot_of_an_idle_table_moves_on(database):
         await_stream(database)
         database.execute("CREATE TABLE busy AS SELECT generate_series(1, 1000)")
         [(lsn,)] = database.query("SELECT pg_current_wal_lsn()")
-        wait_until(lambda: database.query("SELECT FROM pg_replication_slots WHERE confirmed_flush_lsn >= %s", lsn))
+        wait_until(lambda: slots(database, f"confirmed_flush_lsn >= '{lsn}'"))
     assert len(run.commits) == 1
+
+
+def test_the_slot_is_not_confirmed_before_the_sinks_have_a_change(database):
+    create(database)
+    table = read(database)
+    pw.io.postgres.write(table, database.settings, "log", init_mode="replace")
+    with Following(table, persistence_config=config("state")), database.connect() as other:
+        await_stream(database)
+        with other.transaction():
+            other.execute("LOCK log")
+            with database.connect() as writer, writer.transaction():
+                writer.execute("INSERT INTO t VALUES (3, 'c')")
+                [(before_commit,)] = writer.execute("SELECT pg_current_wal_insert_lsn()")
+            wait_until(lambda: database.query("SELECT FROM pg_locks WHERE relation = 'log'::regclass AND NOT granted"))
+            assert slots(database, f"confirmed_flush_lsn <= '{before_commit}'")
+        wait_until(lambda: slots(database, f"confirmed_flush_lsn > '{before_commit}'"))
+
+
+def test_a_user_needs_only_the_rights_that_are_documented(database):
+    create(database, then="CREATE ROLE plain LOGIN REPLICATION; GRANT SELECT ON t TO plain")
+    database.execute("GRANT CREATE ON SCHEMA public TO plain")
+    rule = Once("abandon", b"COMMIT\0", after=b"PGCOPY")
+    with Proxy(database, rule) as proxy:
+        table = read(database, settings={"user": "plain"})
+        pw.io.postgres.write(table, proxy.settings | {"user": "plain"}, "log", init_mode="replace")
+        with Following(table, persistence_config=config("state")) as run:
+            await_stream(database)
+            database.execute("DELETE FROM t WHERE k = 1")
+            run.await_rows((2, "b"))
+    assert rule.was_used
+    assert database.query("SELECT k, diff FROM log ORDER BY time, k") == [(1, 1), (2, 1), (1, -1)]
+
+
+def test_ctrl_c_ends_the_wait_for_a_new_slot_and_leaves_none(database):
+    create(database)
+    source = f"""
+        import signal, thalweg as pw
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        options = dict(publication_name="p", is_append_only=True)
+        pw.io.null.write(pw.io.postgres.read({database.settings}, "t", pw.schema_from_types(k=int), **options))
+        pw.run(persistence_config=pw.persistence.Config(pw.persistence.Backend.filesystem("state")))
+    """
+    with database.connect() as other, other.transaction():
+        other.execute("INSERT INTO t VALUES (3, 'c')")
+        with start_program(source) as program:
+            wait_until(lambda: slots(database))
+            program.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in program.communicate(timeout=60)[1]
+    wait_until(lambda: slots(database) == [])
 
 
 def test_a_stream_that_falls_silent_is_replaced(database):
@@ -329,7 +402,7 @@ def test_a_run_whose_slot_is_of_no_use_reads_the_table_again(database, mishap, c
     create(database)
     with Following(read(database), persistence_config=config("state")):
         await_stream(database)
-    wait_until(lambda: not database.query("SELECT FROM pg_replication_slots WHERE active"))
+    wait_until(lambda: not slots(database, "active"))
     [(slot, _)] = slots(database)
     database.execute("DELETE FROM t WHERE k = 1")
     database.execute(

@@ -167,14 +167,20 @@ tw_status tw_pg_add_text(tw_buffer *sql, const char *before, const char *text) {
     return tw_buffer_print(sql, "'");
 }
 
+static tw_status await_result(tw_pg_connection *self, tw_error *err) {
+    while (tw_pq.isBusy(self->link)) {
+        TW_TRY(exchange(self, false, TW_NEVER, err));
+    }
+    return TW_OK;
+}
+
 static tw_status take_results(tw_pg_connection *self, tw_error *err) {
+    tw_error later;
     for (tw_status status = TW_OK;;) {
-        while (tw_pq.isBusy(self->link)) {
-            /* A server that ends a session first says why. */
-            tw_status waited = exchange(self, false, TW_NEVER, status == TW_OK ? err : &(tw_error){0});
-            if (waited != TW_OK) {
-                return status == TW_IO_FAILED || (status != TW_OK && waited == TW_IO_FAILED) ? status : waited;
-            }
+        /* A server that ends a session first says why. */
+        tw_status waited = await_result(self, status == TW_OK ? err : &later);
+        if (waited != TW_OK) {
+            return status != TW_OK && waited == TW_IO_FAILED ? status : waited;
         }
         PGresult *result = tw_pq.getResult(self->link);
         if (!result) {

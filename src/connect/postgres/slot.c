@@ -44,11 +44,13 @@ tw_status tw_pg_drop_slot(tw_pg_connection *connection, uint64_t slot, tw_error 
 }
 
 tw_status tw_pg_check_slot(tw_pg_connection *connection, uint64_t slot, uint64_t lsn, bool *is_usable, tw_error *err) {
-    /* From a slot that is further on, the server would silently start there. */
+    /* From a slot that is further on, the server would silently start there. One whose log ends earlier has been
+     * restored. */
     TW_TRY(tw_buffer_print(&connection->sql,
                            "SELECT FROM pg_replication_slots WHERE slot_name = '" TW_PG_SLOT_FORMAT "'"
                            " AND database = current_database() AND wal_status <> 'lost'"
-                           " AND confirmed_flush_lsn <= '" LSN_FORMAT "'",
+                           " AND '" LSN_FORMAT "' BETWEEN confirmed_flush_lsn AND"
+                           " CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END",
                            slot, LSN_OF(lsn)));
     TW_TRY(tw_pg_run(connection, err));
     *is_usable = tw_pg_row_count(connection) > 0;

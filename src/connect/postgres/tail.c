@@ -5,13 +5,14 @@
 #include "connect/postgres/events.h"
 #include "connect/postgres/slot.h"
 
-enum { BEATS_PER_TIMEOUT = 6, BEATS_PER_AUDIT = 3 };
+enum { BEATS_PER_TIMEOUT = 6, BEATS_PER_AUDIT = 3, MANY_CHANGES = 256, FEW_BYTES = 4096 };
 
 typedef struct {
     const tw_pg_tail *tail;
     tw_pg_translator translator;
     bool is_in_transaction;
     uint64_t change_count;
+    size_t taken_bytes;    /* Since the last wait. */
     uint64_t received_lsn; /* Every transaction that committed before it has come. */
     uint64_t server_lsn, confirmed_lsn;
     uint64_t heard_at_ms, beat_at_ms, beat_count;
@@ -62,6 +63,7 @@ static tw_status take_messages(stream *self, tw_error *err) {
         tw_status status = tw_pg_take(self->tail->connection, &bytes, err);
         TW_TRY(status == TW_CLOSED ? tw_fail(err, TW_IO_FAILED, "the server has ended the stream") : status);
         self->heard_at_ms = 0;
+        self->taken_bytes += bytes.size;
         TW_TRY(take_message(self, bytes, err));
     } while (self->is_in_transaction);
     return TW_OK;
@@ -100,13 +102,26 @@ static tw_status beat(stream *self, bool is_paused, tw_error *err) {
     return TW_OK;
 }
 
+/* The server sends each change by itself. Within a large transaction, waking for each would slow both ends. */
+static tw_status await_messages(stream *self, tw_error *err) {
+    tw_pg_connection *connection = self->tail->connection;
+    bool lets_more_gather =
+        self->change_count >= MANY_CHANGES && self->taken_bytes > 0 && self->taken_bytes < FEW_BYTES;
+    self->taken_bytes = 0;
+    if (lets_more_gather) {
+        tw_wait(NULL, 0, tw_steady_ms() + 1);
+    }
+    return tw_pg_await_input(connection, self->beat_at_ms, err);
+}
+
 static tw_status take_turn(stream *self, tw_error *err) {
     const tw_pg_tail *tail = self->tail;
     tw_pg_queue_state queue = tw_pg_queue_look(tail->queue);
     if (queue.wants_scan) {
         return tw_fail(err, TW_BAD_STATE, "a change was of a row that had not been read");
     }
-    if (queue.safe_lsn > self->confirmed_lsn) {
+    /* One beyond the position is of an earlier stream, from a server that has since been restored from a backup. */
+    if (queue.safe_lsn > self->confirmed_lsn && queue.safe_lsn <= tail->position->lsn) {
         self->confirmed_lsn = queue.safe_lsn;
         TW_TRY(report(self, queue.safe_lsn, false, err));
     }
@@ -125,8 +140,7 @@ static tw_status take_turn(stream *self, tw_error *err) {
     if (status == TW_OK) {
         return TW_OK;
     }
-    return is_paused ? tw_pg_rest(tail->connection, self->beat_at_ms)
-                     : tw_pg_await_input(tail->connection, self->beat_at_ms, err);
+    return is_paused ? tw_pg_rest(tail->connection, self->beat_at_ms) : await_messages(self, err);
 }
 
 tw_status tw_pg_follow_tail(const tw_pg_tail *tail, tw_arena *arena, tw_error *err) {

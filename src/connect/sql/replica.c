@@ -25,7 +25,7 @@ static holding *holding_of(const tw_sql_replica *self, const tw_entry *entry) {
 }
 
 static tw_bytes bytes_of(const char *row) {
-    return row ? (tw_bytes){row + sizeof(uint64_t), tw_load_word(row)} : (tw_bytes){0};
+    return row ? (tw_bytes){row + sizeof(uint64_t), tw_load_word(row)} : (tw_bytes){"", 0};
 }
 
 static tw_bytes row_or_key(const tw_entry *entry, const char *row) {
