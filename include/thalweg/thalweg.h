@@ -5,6 +5,7 @@
 #ifndef THALWEG_THALWEG_H
 #define THALWEG_THALWEG_H
 
+#include "thalweg/arrow.h"
 #include "thalweg/changes.h"
 #include "thalweg/chunk.h"
 #include "thalweg/error.h"
@@ -17,8 +18,10 @@
 #include "thalweg/messages.h"
 #include "thalweg/neighbours.h"
 #include "thalweg/nested.h"
+#include "thalweg/objects.h"
 #include "thalweg/persistence.h"
 #include "thalweg/plan.h"
+#include "thalweg/postgres.h"
 #include "thalweg/run.h"
 #include "thalweg/sql.h"
 #include "thalweg/sqlite.h"

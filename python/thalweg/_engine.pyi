@@ -1,6 +1,6 @@
 """The C engine. The headers in include/thalweg state what each call does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import GenericAlias
 from typing import Any, Final, NewType, TypeAlias, final
 
@@ -17,7 +17,7 @@ _Reducer: TypeAlias = tuple[str, int, bool, _Udf | None, bool]  # The members of
 _Threshold: TypeAlias = tuple[int, object, int, int]  # The members of tw_threshold.
 _Behavior: TypeAlias = tuple[object, object, bool, bool, int]  # The members of tw_behavior.
 _Shape: TypeAlias = tuple[object, object, int, object]  # The members of tw_window_shape.
-_SqlOutput: TypeAlias = tuple[str, int, list[int], int]  # The members of tw_sql_output.
+_SqlOutput: TypeAlias = tuple[str, int, list[int], int, bool]  # The members of tw_sql_output.
 _Callback: TypeAlias = Callable[..., object] | None
 
 NONE: Final[int]
@@ -359,4 +359,86 @@ class Plan:
     def explain(self) -> str: ...
     def close(self) -> None: ...
 
-def __getattr__(name: str) -> Any: ...
+# Arrow
+
+ARROW_NATIVE: int
+ARROW_LAKE: int
+
+_ArrowChanges: TypeAlias = tuple[object, bool] | tuple[object, bool, str | None] | tuple[object, bool, str | None, int]
+
+class ArrowData:
+    """A batch or a schema, which can be taken once."""
+
+    def __arrow_c_schema__(self) -> object: ...
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+def arrow_schema(fields: list[tuple[str, _Type]], style: int, /) -> ArrowData: ...
+def push_arrow(input: Input, changes: _ArrowChanges, style: int, /) -> None:
+    """`changes` are (batch, is_retraction, place, first_row)."""
+
+def push_feed(
+    table: _Table,
+    input: Input,
+    changes: Iterable[_ArrowChanges],
+    style: int,
+    may_retract: bool,
+    row_guess: int = 0,
+    offset: bytes = ...,
+    /,
+) -> None: ...
+def subscribe_arrow(
+    table: _Table,
+    sink: object,
+    style: int,
+    id_time_and_diff_names: tuple[str | None, str | None, str | None],
+    sort_by: list[int],
+    destination: str | None,
+    /,
+) -> None:
+    """`sink` has open(history) -> next_time, write(batch, time), publish(time), settle() -> bytes and end().
+
+    `history` is None, or (pipeline, serial, is_new, position, next_time).
+    """
+
+def fail_run(table: _Table, failure: BaseException, /) -> None: ...
+
+# Objects in a store
+
+class Download:
+    def append(self, block: bytes, /) -> None: ...
+
+class Objects:
+    def recall(self) -> dict[bytes, bytes]: ...
+    def start_download(self) -> Download: ...
+    def put(self, name: bytes, version: bytes, metadata: str | None, download: Download, /) -> None: ...
+    def remove(self, name: bytes, /) -> None: ...
+    def commit(self) -> None: ...
+    def abort(self) -> None: ...
+
+def read_objects(plan: Plan, file_options: tuple[Any, ...], has_name_ids: bool, /) -> tuple[_Table, Objects]: ...
+
+# Postgres
+
+def read_postgres(
+    plan: Plan,
+    settings: list[tuple[str, str]],
+    schema_name: str,
+    table_name: str,
+    publication_name: str | None,
+    fields: list[tuple[str, _Type]],
+    key: list[int],
+    is_append_only: bool,
+    autocommit_ms: int,
+    max_backlog_rows: int,
+    /,
+) -> _Table: ...
+def write_postgres(
+    plan: Plan,
+    table: _Table,
+    settings: list[tuple[str, str]],
+    schema_name: str,
+    output: _SqlOutput,
+    sort_by: list[int],
+    /,
+) -> None: ...
+def check_postgres_output(fields: list[tuple[str, _Type]], output: _SqlOutput, /) -> None: ...

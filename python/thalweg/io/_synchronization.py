@@ -101,6 +101,6 @@ def _source_of(column: object) -> tuple[Connector, int]:
     """Also gives the column's position."""
     if isinstance(column, ColumnReference) and isinstance(table := column.table, Table):
         source, found = table._node, table._columns.get(column.name)
-        if isinstance(source, Connector) and found in source.fields.values():
+        if isinstance(source, Connector) and found and found in source.fields.values():
             return source, 1 + list(source.fields.values()).index(found)
     raise ValueError(f"only a column that comes straight from a reader can be synchronized, unlike {column}")

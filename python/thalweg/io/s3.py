@@ -103,23 +103,28 @@ class AwsS3Settings:
             raise ValueError(f"the path {path!r} is not in the bucket of its settings, {self._bucket_name!r}")
         return bucket, inner.strip("/")
 
+    def _address(self, bucket: str, default_endpoint: str | None = None) -> tuple[str | None, bool]:
+        """The URL to send requests to, if one is known, and whether the bucket is named by the host."""
+        is_virtual = not self._with_path_style and "." not in bucket
+        variables = map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"))
+        if not (endpoint := self._endpoint or next(filter(None, variables), default_endpoint)):
+            return None, is_virtual
+        url = urllib.parse.urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")
+        is_virtual &= _has_subdomains(url.hostname or "")
+        return url._replace(netloc=f"{bucket}." * is_virtual + url.netloc).geturl().rstrip("/"), is_virtual
+
     def _connect(self, bucket: str, prefix: str, client_options: dict[str, Any], **options: Any) -> ObjectStore:
         obstore = import_extra("obstore", "object-stores")
         self.authorize()
-        options["virtual_hosted_style_request"] = not self._with_path_style and "." not in bucket
+        address, options["virtual_hosted_style_request"] = self._address(bucket)
         if self._region:
             options["region"] = self._region
         if self._access_key:  # A provider, so that no token from the variables is mixed with this key.
             key = {"access_key_id": self._access_key, "secret_access_key": self._secret_access_key}
             options["credential_provider"] = lambda: {**key, "token": self._session_token, "expires_at": None}
-        variables = map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"))
-        if endpoint := self._endpoint or next(filter(None, variables), None):
-            url = urllib.parse.urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")
-            options["virtual_hosted_style_request"] &= _has_subdomains(url.hostname or "")
-            if options["virtual_hosted_style_request"]:
-                url = url._replace(netloc=f"{bucket}.{url.netloc}")
-            options["aws_endpoint_url_s3"] = url.geturl().rstrip("/")
-            client_options = client_options | {"allow_http": url.scheme == "http"}
+        if address:
+            options["aws_endpoint_url_s3"] = address
+            client_options = client_options | {"allow_http": address.startswith("http://")}
         store: ObjectStore = obstore.store.S3Store(
             bucket, prefix=prefix or None, client_options=client_options, **options
         )

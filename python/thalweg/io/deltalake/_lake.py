@@ -9,7 +9,7 @@ import re
 import urllib.parse
 
 from thalweg._optional import import_extra
-from thalweg.io.s3 import AwsS3Settings, _has_subdomains
+from thalweg.io.s3 import AwsS3Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -156,27 +156,18 @@ def _aws_settings(settings: Any) -> Any:
     return settings or AwsS3Settings()
 
 
-def _first_variable(*names: str) -> str | None:
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
 def _s3_options(settings: Any, bucket: str) -> dict[str, str]:
     """There is always an endpoint. With none, the package would ask the machine's metadata address who it is."""
     settings.authorize()
-    region = settings._region or _first_variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
+    region = settings._region or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
     amazons = f"s3.{region}.amazonaws.com" + ".cn" * region.startswith("cn-")
-    endpoint = (
-        settings._endpoint or _first_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT") or amazons
-    )
-    url = urllib.parse.urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")
-    is_virtual = _has_subdomains(url.hostname or "") and not settings._with_path_style and "." not in bucket
-    address = url._replace(netloc=f"{bucket}." * is_virtual + url.netloc).geturl().rstrip("/")
+    address, is_virtual = settings._address(bucket, amazons)
     options = {
         "aws_region": region,
         "aws_endpoint": address,
         "aws_endpoint_url_s3": address,
         "aws_virtual_hosted_style_request": str(is_virtual).lower(),
-        "aws_allow_http": str(url.scheme == "http").lower(),
+        "aws_allow_http": str(address.startswith("http://")).lower(),
         "max_retries": "1",  # Longer waits are ours, which Ctrl-C can end.
     }
     if settings._access_key:

@@ -54,7 +54,8 @@ class Topic:
         self.read(_engine.Plan())  # So that a mistake is raised here, and not when the run starts.
 
     def read(self, plan: Plan) -> _Table:
-        return plan.read_kafka(self._settings, self.name, *self._format, *self._options)
+        arguments = (*self._format, *self._options)
+        return plan.read_kafka(self._settings, self.name, *arguments)
 
 
 class TopicSource(_sources.Connector):
