@@ -1,8 +1,9 @@
 """Times pipelines with and without persistence, and a restart with ten million rows of state.
 
-Each is the best of three runs. "disk" is the time to write and sync, in one go, as many bytes as the run left.
+Each is the best of five runs. "disk" is the time to write and sync, in one go, as many bytes as the run left.
 """
 
+import contextlib
 import os
 import random
 import shutil
@@ -40,12 +41,27 @@ def from_file(name):
     return pw.io.csv.read(name, schema=SCHEMA, mode="static")
 
 
+def through_udf(rows):
+    return sums(rows.with_columns(value=pw.apply_with_type(abs, int, pw.this.value)))
+
+
+class Done(Exception):
+    pass
+
+
+def until_first_commit(table):
+    def stop(time):
+        raise Done
+
+    pw.io.subscribe(table, lambda **_: None, on_time_end=stop)
+    return table
+
+
 CASES = {
     "5M rows from a file, summed by 1,000 keys": lambda: sums(from_file("few")),
     "5M rows from a file, copied to a file": lambda: from_file("few"),
-    "5M rows from a file, through a UDF": lambda: sums(
-        from_file("few").with_columns(value=pw.apply_with_type(abs, int, pw.this.value))
-    ),
+    "5M rows from a file, through a UDF": lambda: through_udf(from_file("few")),
+    "The same, from a watched file": lambda: until_first_commit(through_udf(pw.io.csv.read("few", schema=SCHEMA))),
     "3M rows from Python, summed": lambda: sums(pw.io.python.read(Rows(3_000_000, False), schema=SCHEMA)),
     "200,000 commits of a row from Python": lambda: sums(pw.io.python.read(Rows(200_000, True), schema=SCHEMA)),
 }
@@ -54,7 +70,8 @@ CASES = {
 def run(is_persistent: bool) -> float:
     config = pw.persistence.Config(pw.persistence.Backend.filesystem("state")) if is_persistent else None
     start = time.perf_counter()
-    pw.run(persistence_config=config)
+    with contextlib.suppress(Done):
+        pw.run(persistence_config=config)
     G.clear()
     return time.perf_counter() - start
 
@@ -111,9 +128,9 @@ def main() -> None:
     write_rows("few", (number * 7919 % 1000 for number in range(5_000_000)))
     print(f"{'':44} {'without':>9} {'with':>9} {'disk':>9}")
     for title, build in CASES.items():
-        without, with_it = (min(time_case(build, is_persistent) for _ in range(3)) for is_persistent in (False, True))
+        without, with_it = (min(time_case(build, is_persistent) for _ in range(5)) for is_persistent in (False, True))
         size = sum(path.stat().st_size for path in [*Path("state").iterdir(), Path("out.csv")])
-        disk = min(time_disk(size) for _ in range(3))
+        disk = min(time_disk(size) for _ in range(5))
         print(f"{title:44} {without * 1e3:6.0f} ms {with_it * 1e3:6.0f} ms {disk * 1e3:6.0f} ms ({size / 1e6:.0f} MB)")
     print(f"a new process with {STATE_ROWS:,} groups outputs its first change after {time_restart():.2f} s")
 

@@ -32,7 +32,7 @@ typedef struct {
 /* Only write() and publish() are required. */
 typedef struct {
     /* Fails if it could not be opened, or clashes with one of the `earlier` sinks. Comes before any sink is opened. */
-    TW_MUST_CHECK tw_status (*check)(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_error *err);
+    TW_MUST_CHECK tw_status (*check)(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_worker *lead);
     TW_MUST_CHECK tw_status (*open)(tw_sink *sink, tw_memory *memory, tw_workers *workers, tw_error *err);
     TW_MUST_CHECK tw_status (*write)(tw_sink *sink, const tw_chunk *chunk, uint64_t time, tw_worker *worker);
     /* The whole commit has been computed. */

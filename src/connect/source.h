@@ -20,6 +20,7 @@ struct tw_host {
     tw_memory *memory;
     tw_workers *workers;
     bool omits_stored_rows; /* What persisted sources gave in earlier runs is not in their tables. */
+    bool resumes_sources;   /* A later run of this kind goes on from the positions that this one stores. */
     /* Asks for a poll soon. */
     void (*wake)(tw_host *host);
     /* Whether the calling thread is inside a commit, where it must not wait for the engine. */

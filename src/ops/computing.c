@@ -103,14 +103,33 @@ static tw_status call_function(tw_call *call, const tw_row *rows, uint32_t count
                                                              : tw_call_udf(call, rows, count);
 }
 
-static tw_status find_entries(memo *self, const tw_call *call, const tw_row *rows, uint32_t count, tw_entry **entries) {
+static tw_status keys_of(const memo *self, const tw_call *call, const tw_row *rows, uint32_t count, tw_keys *keys) {
     tw_chunk asked;
-    tw_keys keys;
     TW_TRY(tw_call_with_ids(call, &asked));
-    TW_TRY(tw_keys_of(&self->table.key, &asked, &call->scope->worker->scratch, &keys));
-    keys.rows = rows;
-    keys.count = count;
-    return tw_key_table_add(&self->table, &keys, entries);
+    TW_TRY(tw_keys_of(&self->table.key, &asked, &call->scope->worker->scratch, keys));
+    keys->rows = rows;
+    keys->count = count;
+    return TW_OK;
+}
+
+static tw_status keep_results(memo *self, const tw_call *call, const tw_row *rows, uint32_t count,
+                              tw_entry *const *entries) {
+    tw_arena *scratch = &call->scope->worker->scratch;
+    tw_column results = tw_writer_column(&call->out);
+    const char *records = NULL;
+    TW_TRY(tw_column_gather(&results, rows, count, scratch, &results));
+    TW_TRY(tw_pack(&self->result, &(tw_chunk){count, 1, &results, NULL}, scratch, &records));
+    for (uint32_t at = 0; at < count; at++) {
+        TW_TRY(keep_result(self, entries[at], records + ((size_t)at * self->result.width)));
+    }
+    return TW_OK;
+}
+
+static void count_uses(const memo *self, const tw_scope *scope, const tw_row *rows, uint32_t count,
+                       tw_entry *const *entries) {
+    for (uint32_t at = 0; at < count; at++) {
+        *uses_of(self, entries[at]) += tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]);
+    }
 }
 
 /* Calls the function once for each entry that has no result. */
@@ -128,25 +147,18 @@ static tw_status compute_missing(memo *self, tw_call *call, const tw_row *rows, 
         entries[at]->flags |= IS_COMPUTED;
     }
     TW_TRY(call_function(call, asked_rows, asked_count));
-    tw_column results = tw_writer_column(&call->out);
-    const char *records = NULL;
-    TW_TRY(tw_column_gather(&results, asked_rows, asked_count, scratch, &results));
-    TW_TRY(tw_pack(&self->result, &(tw_chunk){asked_count, 1, &results, NULL}, scratch, &records));
-    for (uint32_t at = 0; at < asked_count; at++) {
-        TW_TRY(keep_result(self, asked[at], records + ((size_t)at * self->result.width)));
-    }
-    return TW_OK;
+    return keep_results(self, call, asked_rows, asked_count, asked);
 }
 
 static tw_status recall(memo *self, tw_call *call, const tw_row *rows, uint32_t count) {
     const tw_scope *scope = call->scope;
     tw_entry **entries = TW_ARRAY(&scope->worker->scratch, tw_entry *, count);
     TW_TRY_ALLOC(entries);
-    TW_TRY(find_entries(self, call, rows, count, entries));
+    tw_keys keys;
+    TW_TRY(keys_of(self, call, rows, count, &keys));
+    TW_TRY(tw_key_table_add(&self->table, &keys, entries));
     TW_TRY(compute_missing(self, call, rows, count, entries));
-    for (uint32_t at = 0; at < count; at++) {
-        *uses_of(self, entries[at]) += tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]);
-    }
+    count_uses(self, scope, rows, count, entries);
     for (uint32_t at = 0; at < count && !self->never_forgets; at++) {
         if (*uses_of(self, entries[at]) == 0 && entries[at]->flags) {
             entries[at]->flags = 0;
@@ -159,6 +171,36 @@ static tw_status recall(memo *self, tw_call *call, const tw_row *rows, uint32_t 
     TW_TRY(tw_unpack(&self->result_cell, (void *const *)entries, tw_payload_offset(&self->table) + RESULT_OFFSET, count,
                      &scope->worker->scratch, &results));
     return tw_writer_scatter(&call->out, &results, rows, count);
+}
+
+/* The first commit, which is usually the largest, has no row that the memo knows. So the function need not wait for
+ * the memo, nor other workers for the function. */
+static bool has_only_new_rows(const tw_op *op) {
+    return op->circuit->is_first && !op->node->loop && op->node->inputs[0]->has_unique_ids;
+}
+
+typedef struct {
+    memo *memo;
+    const tw_call *call;
+    tw_entry **entries;
+} recording;
+
+static tw_status record_some(void *context, const tw_keys *keys, tw_worker *worker) {
+    (void)worker;
+    const recording *job = context;
+    TW_TRY(tw_key_table_append(&job->memo->table, keys, job->entries));
+    count_uses(job->memo, job->call->scope, keys->rows, keys->count, job->entries);
+    return keep_results(job->memo, job->call, keys->rows, keys->count, job->entries);
+}
+
+static tw_status call_and_record(memo *self, tw_call *call, const tw_row *rows, uint32_t count) {
+    tw_worker *worker = call->scope->worker;
+    recording job = {self, call, TW_ARRAY(&worker->scratch, tw_entry *, count)};
+    TW_TRY_ALLOC(job.entries);
+    tw_keys keys;
+    TW_TRY(call_function(call, rows, count));
+    TW_TRY(keys_of(self, call, rows, count, &keys));
+    return tw_key_table_exclusively(&self->table, &keys, record_some, &job, worker);
 }
 
 static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
@@ -180,6 +222,9 @@ static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
         return call_function(call, rows, count);
     }
     tw_op_schedule(&self->op);
+    if (has_only_new_rows(&self->op)) {
+        return call_and_record(found, call, rows, count);
+    }
     tw_mutex_lock(&self->memo_mutex);
     tw_status status = self->memo_failure != TW_OK ? self->memo_failure : recall(found, call, rows, count);
     self->memo_failure = status;
@@ -205,7 +250,7 @@ tw_status tw_computing_init(tw_op *op) {
 
 tw_status tw_computing_finish(tw_op *op, tw_worker *lead) {
     for (memo *each = ((tw_computing_op *)op)->memos; each; each = each->next) {
-        TW_TRY(tw_key_table_tidy(&each->table, lead));
+        TW_TRY((has_only_new_rows(op) ? tw_key_table_index : tw_key_table_tidy)(&each->table, lead));
     }
     return TW_OK;
 }

@@ -45,11 +45,15 @@ static tw_status complete(tw_checkpoint *self, tw_error *err) {
     return TW_OK;
 }
 
-static void *write_rest(void *context) {
-    tw_checkpoint *self = context;
+void tw_checkpoint_help(tw_checkpoint *self) {
     for (size_t index = 0; index < self->table_count; index++) {
         tw_key_table_pay(self->tables[index].table, ~(tw_partition_set)0);
     }
+}
+
+static void *write_rest(void *context) {
+    tw_checkpoint *self = context;
+    tw_checkpoint_help(self);
     tw_error err = {0};
     if (!self->is_abandoned && tw_error_complete(&err, complete(self, &err)) != TW_OK) {
         abandon(self, &err);

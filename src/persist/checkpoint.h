@@ -34,6 +34,8 @@ typedef struct {
 /* The caller has set the fields up to `context`, but for the first two. `summary` is a record that was begun. */
 TW_MUST_CHECK tw_status tw_checkpoint_start(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
                                             tw_error *err);
+/* Copies partitions in the calling thread too, until none is left. */
+void tw_checkpoint_help(tw_checkpoint *self);
 /* Waits for it, if one is running. */
 TW_MUST_CHECK tw_status tw_checkpoint_wait(tw_checkpoint *self, tw_error *err);
 /* Also takes one that is all zeros. */

@@ -143,6 +143,7 @@ tw_status tw_check_ids_of_memos(tw_plan *plan) {
             TW_TRY_ALLOC(check);
             check->unique.message = "a function's results are remembered by row id, but several rows have one id";
             check->unique.keys = (tw_column_list){&id_column, 1};
+            check->has_unique_ids = true;
         }
     }
     return TW_OK;

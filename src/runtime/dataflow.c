@@ -103,12 +103,12 @@ static void trace_udfs(const tw_dataflow *flow) {
 
 static size_t due_words(uint32_t op_count) { return (op_count / 64) + 1; }
 
-static tw_status check_sink(const tw_dataflow *flow, tw_sink *const *sinks, uint32_t position, tw_error *err) {
+static tw_status check_sink(const tw_dataflow *flow, tw_sink *const *sinks, uint32_t position, tw_worker *lead) {
     tw_sink *sink = sinks[position];
-    TW_TRY(sink->class->check ? sink->class->check(sink, sinks, position, err) : TW_OK);
+    TW_TRY(sink->class->check ? sink->class->check(sink, sinks, position, lead) : TW_OK);
     for (uint32_t index = 0; sink->path && index < flow->source_count; index++) {
         tw_source *source = flow->sources[index]->source;
-        TW_TRY(source->class->check_output ? source->class->check_output(source, sink, err) : TW_OK);
+        TW_TRY(source->class->check_output ? source->class->check_output(source, sink, &lead->error) : TW_OK);
     }
     return TW_OK;
 }
@@ -118,7 +118,7 @@ static tw_status check_sinks(const tw_dataflow *flow, tw_worker *lead) {
     TW_TRY_ALLOC(sinks);
     for (uint32_t index = 0; index < flow->sink_count; index++) {
         sinks[index] = flow->sinks[index]->node->sink.connector;
-        TW_TRY(tw_op_blame(flow->sinks[index], check_sink(flow, sinks, index, &lead->error), lead));
+        TW_TRY(tw_op_blame(flow->sinks[index], check_sink(flow, sinks, index, lead), lead));
     }
     return TW_OK;
 }

@@ -135,6 +135,7 @@ tw_status tw_persistor_prepare(tw_persistor *self, tw_plan *plan, const tw_persi
     self->shows_history = self->has_sources && !self->resumes && (replays || options->mode == TW_RESUME);
     self->options.drops_history = self->resumes ? options->drops_history : options->mode == TW_RESUME_POSITIONS;
     host->omits_stored_rows = options->mode == TW_RESUME_POSITIONS;
+    host->resumes_sources = options->mode != TW_RECORD;
     plan->is_persistent = self->resumes;
     self->catalog.sources = TW_ARRAY(&plan->arena, tw_listed_source, tw_node_count(&plan->order));
     TW_TRY_ALLOC(self->catalog.sources);

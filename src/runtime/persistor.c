@@ -162,6 +162,10 @@ tw_status tw_persistor_release(tw_persistor *self, tw_worker *lead) {
 
 tw_status tw_persistor_end(tw_persistor *self, tw_worker *lead) {
     TW_TRY(can_checkpoint(self) ? tw_start_checkpoint(self, &lead->error) : TW_OK);
+    /* Tests that choose when checkpoints come need its writes in one order. */
+    if (!self->options.checkpoint_bytes) {
+        tw_checkpoint_help(&self->checkpoint);
+    }
     TW_TRY(tw_checkpoint_wait(&self->checkpoint, &lead->error));
     return self->journal.segment.folder ? tw_stored_sync(&self->journal.segment, &lead->error) : TW_OK;
 }

@@ -248,7 +248,7 @@ tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **o
     if (!run) {
         return tw_error_complete(err, TW_OUT_OF_MEMORY);
     }
-    run->host = (tw_host){plan->memory, NULL, false, wake, is_committing, enter, commit_for_source, fail};
+    run->host = (tw_host){plan->memory, NULL, false, false, wake, is_committing, enter, commit_for_source, fail};
     run->plan = plan;
     run->bell = TW_BELL_CLOSED;
     tw_mutex_init(&run->mutex);

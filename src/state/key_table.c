@@ -176,7 +176,7 @@ static void fill_slot(const tw_buckets *buckets, uint32_t hash, uint32_t number)
 static tw_status rebuild_buckets(tw_key_table *table, uint32_t index) {
     tw_partition *partition = table->partitions[index];
     size_t count = 1;
-    while (count * MAX_USED_PER_BUCKET < 2 * (size_t)partition->entry_count) {
+    while (count * MAX_USED_PER_BUCKET < 2 * ((size_t)partition->entry_count - 1)) {
         count *= count < SPARSE_BELOW_BUCKETS ? 4 : 2;
     }
     bucket *fresh = tw_alloc_zeros(table->memory, count * sizeof *fresh);
@@ -210,7 +210,7 @@ static tw_status add_page(tw_key_table *table, uint32_t index) {
     return TW_OK;
 }
 
-static tw_status insert(tw_key_table *table, const char *record, uint32_t hash, tw_entry **out) {
+TW_INLINE tw_status append(tw_key_table *table, const char *record, uint32_t hash, tw_entry **out) {
     uint32_t index = tw_partition_index(hash);
     tw_partition *partition = table->partitions[index];
     if (TW_UNLIKELY(!partition)) {
@@ -219,14 +219,41 @@ static tw_status insert(tw_key_table *table, const char *record, uint32_t hash, 
         partition->arena = partition->staging = tw_arena_make(table->memory);
         partition->pages = partition->touched = tw_buffer_make(table->memory);
     }
-    TW_TRY(TW_UNLIKELY(partition->room == 0) ? rebuild_buckets(table, index) : TW_OK);
     TW_TRY(partition->number_count % TW_PAGE_ENTRIES == 0 ? add_page(table, index) : TW_OK);
-    *out = tw_entry_at(table, &table->buckets[index], partition->number_count);
+    *out = tw_entry_at(table, &table->buckets[index], partition->number_count++);
     (*out)->hash = hash;
-    fill_slot(&table->buckets[index], hash, partition->number_count++);
     partition->entry_count++;
-    partition->room--;
     return tw_record_keep(&table->key, tw_entry_key(*out), record, &partition->arena);
+}
+
+static tw_status insert(tw_key_table *table, const char *record, uint32_t hash, tw_entry **out) {
+    uint32_t index = tw_partition_index(hash);
+    TW_TRY(append(table, record, hash, out));
+    tw_partition *partition = table->partitions[index];
+    if (TW_UNLIKELY(partition->room == 0)) {
+        return rebuild_buckets(table, index);
+    }
+    fill_slot(&table->buckets[index], hash, partition->number_count - 1);
+    partition->room--;
+    return TW_OK;
+}
+
+tw_status tw_key_table_append(tw_key_table *table, const tw_keys *keys, tw_entry **entries) {
+    for (uint32_t at = 0; at < keys->count; at++) {
+        tw_row row = keys->rows[at];
+        TW_TRY(append(table, keys->records + ((size_t)row * table->key.width), keys->hashes[row], &entries[at]));
+    }
+    return TW_OK;
+}
+
+static tw_status index_partition(void *context, size_t index, tw_worker *worker) {
+    (void)worker;
+    tw_key_table *table = context;
+    return table->partitions[index] ? rebuild_buckets(table, (uint32_t)index) : TW_OK;
+}
+
+tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead) {
+    return tw_each_partition(~(tw_partition_set)0, tw_key_table_count(table), index_partition, table, lead);
 }
 
 /* Finding */

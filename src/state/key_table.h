@@ -120,6 +120,10 @@ tw_entry *tw_key_table_find_record(const tw_key_table *table, const char *record
 /* The same, but makes the entries that are missing. */
 TW_MUST_CHECK tw_status tw_key_table_add(tw_key_table *table, const tw_keys *keys, tw_entry **entries);
 TW_MUST_CHECK tw_status tw_key_table_add_record(tw_key_table *table, const char *record, tw_entry **entry);
+/* For keys that are known to be new, and differ. It spares each a cache miss, but nothing may be looked for or removed
+ * until tw_key_table_index() has followed. */
+TW_MUST_CHECK tw_status tw_key_table_append(tw_key_table *table, const tw_keys *keys, tw_entry **entries);
+TW_MUST_CHECK tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead);
 /* The entry stays readable until the table is tidied. */
 void tw_key_table_remove(tw_key_table *table, tw_entry *entry);
 bool tw_entry_is_live(const tw_entry *entry);

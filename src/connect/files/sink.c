@@ -80,7 +80,8 @@ static tw_status find_kept_size(file_sink *self, tw_error *err) {
     return status;
 }
 
-static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_error *err) {
+static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_worker *lead) {
+    tw_error *err = &lead->error;
     tw_place *own = &((file_sink *)sink)->place;
     if (!tw_path_place(sink->path, own)) {
         return fail_to_create(sink, err);

@@ -39,8 +39,10 @@ static tw_status check_all(postgres_sink *self, tw_sink *const *earlier, uint32_
 }
 
 /* No close() follows if a later check fails. */
-static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_error *err) {
+static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_worker *lead) {
+    tw_error *err = &lead->error;
     postgres_sink *self = (postgres_sink *)sink;
+    self->connection.lead = lead;
     tw_status status = check_all(self, earlier, count, err);
     tw_pg_close(&self->connection);
     return blame(&self->base, status, err);

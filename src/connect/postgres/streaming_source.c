@@ -33,8 +33,12 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
 static tw_status start_following(streaming_source *self, tw_error *err) {
     tw_pg_reader *reader = &self->reader;
     const tw_keeper *keeper = reader->source.keeper;
-    self->follower = (tw_pg_follower){&reader->input,        &reader->connection,     &self->queue,
-                                      reader->source.origin, keeper && keeper->write, reader->position};
+    self->follower = (tw_pg_follower){&reader->input,
+                                      &reader->connection,
+                                      &self->queue,
+                                      reader->source.origin,
+                                      keeper && keeper->write && reader->host->resumes_sources,
+                                      reader->position};
     self->has_thread = tw_thread_start(&self->thread, tw_pg_follow, &self->follower);
     return self->has_thread ? TW_OK : tw_fail(err, TW_IO_FAILED, "cannot start a thread");
 }

@@ -44,8 +44,10 @@ static tw_status check_all(sqlite_sink *self, tw_sink *const *earlier, uint32_t 
     return tw_sqlite_check_destination(&self->database, &self->base.table, self->base.arena, err);
 }
 
-static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_error *err) {
+static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_worker *lead) {
+    tw_error *err = &lead->error;
     sqlite_sink *self = (sqlite_sink *)sink;
+    self->database.lead = lead;
     return tw_sqlite_blame(&self->database, check_all(self, earlier, count, err), err);
 }
 

@@ -23,7 +23,7 @@ static tw_status open_writer(writer *self, const tw_sql_output *output, tw_sink_
     self->arena = tw_arena_make(self->memory);
     assert_ok(tw_sqlite_sink_create("db", output, fields, 2, &self->arena, &self->sink, error_of(self)));
     self->sink->history = &self->history;
-    assert_ok(self->sink->class->check(self->sink, NULL, 0, error_of(self)));
+    assert_ok(self->sink->class->check(self->sink, NULL, 0, tw_workers_lead(self->workers)));
     return self->sink->class->open(self->sink, self->memory, self->workers, error_of(self));
 }
 
