@@ -139,18 +139,36 @@ static void keep_error(rd_kafka_error_t *error) { (void)error; }
 static int is_retriable(const rd_kafka_error_t *error) { return error->is_retriable; }
 static const char *error_string(const rd_kafka_error_t *error) { return error->is_retriable ? "later" : "never"; }
 
-/* The real client gets no broker, and so opens no socket. */
-static int (*real_conf_set)(rd_kafka_conf_t *, const char *, const char *, char *, size_t);
-static int conf_set(rd_kafka_conf_t *conf, const char *name, const char *value, char *reason, size_t size) {
-    return strcmp(name, "bootstrap.servers") == 0 ? TW_KAFKA_CONF_OK : real_conf_set(conf, name, value, reason, size);
+/* No real client starts: its threads are C11's, which crash under GCC 12's thread sanitizer. */
+static rd_kafka_t *new_client(unsigned type, rd_kafka_conf_t *conf, char *reason, size_t size) {
+    (void)type;
+    memset(reason, 0, size);
+    tw_kafka.conf_destroy(conf);
+    return (rd_kafka_t *)&broker;
 }
+
+static rd_kafka_topic_t *new_topic(rd_kafka_t *handle, const char *name, rd_kafka_topic_conf_t *conf) {
+    (void)name, (void)conf;
+    return (rd_kafka_topic_t *)handle;
+}
+
+static int do_nothing(rd_kafka_t *handle, int number) {
+    (void)handle, (void)number;
+    return 0;
+}
+
+static void keep_client(rd_kafka_t *handle, int flags) { (void)handle, (void)flags; }
+static void keep_topic(rd_kafka_topic_t *topic) { (void)topic; }
 
 static int install_model(void **state) {
     (void)state;
     tw_error error;
     assert_ok(tw_kafka_load(&error));
-    real_conf_set = tw_kafka.conf_set;
-    tw_kafka.conf_set = conf_set;
+    tw_kafka.new = new_client;
+    tw_kafka.destroy_flags = keep_client;
+    tw_kafka.topic_new = new_topic;
+    tw_kafka.topic_destroy = keep_topic;
+    tw_kafka.poll = tw_kafka.flush = tw_kafka.purge = do_nothing;
     tw_kafka.init_transactions = init_transactions;
     tw_kafka.begin_transaction = begin_transaction;
     tw_kafka.producev = producev;
