@@ -36,5 +36,10 @@ class _AliasImporter:
         sys.modules[module.__name__] = sys.modules[_real_name(module.__name__)]
 
 
-sys.meta_path.insert(0, _AliasImporter())
-sys.modules[__name__] = thalweg
+if __name__ == "__main__":
+    from thalweg._cli import main
+
+    main()
+else:
+    sys.meta_path.insert(0, _AliasImporter())
+    sys.modules[__name__] = thalweg

@@ -5,6 +5,7 @@
 #include "plan.h"
 #include "pointer.h"
 #include "subject.h"
+#include "team.h"
 #include "values.h"
 
 static bool read_key(PyObject *values, Py_ssize_t count, twpy_room *room, tw_value *key) {
@@ -78,7 +79,7 @@ PyMODINIT_FUNC PyInit__engine(void) {
     if (module &&
         !(add_constants(module) && twpy_add_errors(module) && twpy_add_pointer(module) && twpy_add_values(module) &&
           twpy_add_plan(module) && twpy_add_input(module) && twpy_add_subject(module) && twpy_add_arrow(module) &&
-          twpy_add_objects(module) && twpy_add_postgres(module))) {
+          twpy_add_objects(module) && twpy_add_postgres(module) && twpy_add_team(module))) {
         Py_CLEAR(module);
     }
     return module;

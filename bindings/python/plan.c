@@ -131,6 +131,7 @@ static PyMethodDef methods[] = {
     METHOD(write_kafka),
     METHOD(subscribe),
     METHOD(persist),
+    METHOD(share_with_team),
     METHOD(set_name),
     METHOD(rows_on_resume),
     METHOD(start),

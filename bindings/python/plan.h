@@ -14,6 +14,7 @@ typedef struct twpy_plan {
     PyObject *kept; /* A list of all that the engine's callbacks refer to. NULL once the run is over. */
 
     const tw_persistence *persistence; /* Part of what is kept, or NULL. */
+    tw_team *team; /* May be NULL. */
     tw_run *run;
     PyObject *on_error, *on_warning, *on_interrupt;
     PyObject *failure; /* The first exception of a callback. Once there is one, no more rows are handed to any. */
@@ -70,6 +71,8 @@ twpy_plan_method twpy_publish, twpy_check_message_output, twpy_read_kafka, twpy_
 twpy_plan_method twpy_udf, twpy_chunk_udf, twpy_reducer_udf, twpy_read_input, twpy_subscribe;
 /* persistence.c */
 twpy_plan_method twpy_persist, twpy_set_name, twpy_rows_on_resume;
+/* team.c */
+twpy_plan_method twpy_share_with_team;
 /* run.c */
 twpy_plan_method twpy_start, twpy_wait, twpy_blame_source, twpy_explain, twpy_close;
 

@@ -61,7 +61,7 @@ static PyObject *raise_cause(const twpy_plan *self, const tw_error *error) {
 }
 
 PyObject *twpy_start(twpy_plan *self, PyObject *args) {
-    tw_run_options options = {.persistence = self->persistence, .context = self};
+    tw_run_options options = {.persistence = self->persistence, .team = self->team, .context = self};
     if (self->run || !twpy_plan_keep(self, 0, args)) {
         return twpy_raise_status(TW_CLOSED);
     }

@@ -4,7 +4,7 @@
 
 #include "thalweg/error.h"
 
-/* Has "rdkafka" or "pq" loaded from the file at `path`, and not from where the system keeps libraries. Only the first
+/* Has "rdkafka", "pq" or "mpi" loaded from the file at `path`, and not from where the system keeps libraries. Only the first
  * call for a name has an effect, and only before the library is loaded. */
 TW_API TW_MUST_CHECK tw_status tw_use_library(const char *name, const char *path);
 

@@ -45,6 +45,7 @@ typedef struct tw_run_options {
     uint64_t patience_ms;
 
     const struct tw_persistence *persistence; /* May be NULL. It must last until tw_run_destroy() returns. */
+    struct tw_team *team;                     /* May be NULL. See team.h. */
 
     void *context;
 } tw_run_options;

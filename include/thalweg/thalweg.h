@@ -27,6 +27,7 @@
 #include "thalweg/sqlite.h"
 #include "thalweg/subscribe.h"
 #include "thalweg/synchronize.h"
+#include "thalweg/team.h"
 #include "thalweg/temporal.h"
 #include "thalweg/value.h"
 

@@ -77,6 +77,13 @@ def choose(parameter: str, value: object, choices: Mapping[str, _T]) -> _T:
     return choices[value]
 
 
+def number_from_environment(variable: str, default: int = 0) -> int:
+    text = os.environ.get(variable)
+    if text and not text.isdecimal():
+        raise ValueError(f"{variable} must be a whole number, not {text!r}")
+    return int(text) if text else default
+
+
 def switch(variable: str, *, default: bool) -> bool:
     """The value of an environment variable that is on or off."""
     value = os.environ.get(variable)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from thalweg import _engine
-from thalweg._caller import check_positive
+from thalweg._caller import check_positive, number_from_environment
 from thalweg._failures import FailureRouter
 
 TYPE_CHECKING = False
@@ -33,6 +33,7 @@ class RunContext:
         max_expression_batch_size: int,
         event_loop: asyncio.AbstractEventLoop | None,
         storage: Storage | None,
+        leads: bool,
     ) -> None:
         check_positive(max_expression_batch_size=max_expression_batch_size)
         self.terminates_on_error = terminates_on_error
@@ -40,6 +41,8 @@ class RunContext:
         self.patience_ms = _patience_ms()
         self.failures = FailureRouter()
         self.storage = storage
+        self.leads = leads  # Of several processes, only the first talks to the outside.
+        self.reads_sources = leads and not (storage and storage.stops_after_replay)
         self.caches: CacheFolder | None = None
         if folder := (storage and storage.cache_folder) or os.environ.get(CACHE_VARIABLE):
             from thalweg.udfs._cache_files import CacheFolder
@@ -85,10 +88,7 @@ class RunContext:
 
 
 def _patience_ms() -> int:
-    seconds = os.environ.get("THALWEG_RETRY_SECONDS")
-    if seconds and not seconds.isdecimal():
-        raise ValueError(f"THALWEG_RETRY_SECONDS must be a whole number of seconds, not {seconds!r}")
-    return max(1000 * int(seconds), 1) if seconds else _engine.DEFAULT_PATIENCE_MS
+    return max(1000 * number_from_environment("THALWEG_RETRY_SECONDS", _engine.DEFAULT_PATIENCE_MS // 1000), 1)
 
 
 def context_of(plan: Plan) -> RunContext:

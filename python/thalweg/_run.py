@@ -5,8 +5,8 @@ from __future__ import annotations
 import enum
 import os
 
-from thalweg import _engine
-from thalweg._caller import refuse, switch
+from thalweg import _engine, _team
+from thalweg._caller import number_from_environment, refuse, switch
 from thalweg._context import RunContext
 from thalweg._graph.lower import Lowering
 from thalweg._signals import SignalPipe
@@ -43,7 +43,7 @@ class Tuning:
     def __init__(
         self, thread_count: int | None = None, chunk_rows: int = 0, disabled_passes: int = 0, checkpoint_bytes: int = 0
     ) -> None:
-        self.thread_count = _threads_from_environment() if thread_count is None else thread_count
+        self.thread_count = number_from_environment("PATHWAY_THREADS") if thread_count is None else thread_count
         self.chunk_rows = chunk_rows
         self.disabled_passes = disabled_passes
         self.checkpoint_bytes = checkpoint_bytes
@@ -81,7 +81,7 @@ def run(
     HTTP server is refused.
     """
     persistence_config = persistence_config or _config_from_environment()
-    execute(_declared_sinks(debug), **locals())
+    execute(_declared_sinks(debug), team=_team.join(), **locals())
 
 
 def run_all(
@@ -99,7 +99,7 @@ def run_all(
 ) -> None:
     """Like `run`, whose options it takes, but also compute the tables that go nowhere."""
     persistence_config = persistence_config or _config_from_environment()
-    execute([*_declared_sinks(debug), *_sinks_for_all_tables()], **locals())
+    execute([*_declared_sinks(debug), *_sinks_for_all_tables()], team=_team.join(), **locals())
 
 
 def _config_from_environment() -> Config | None:
@@ -120,27 +120,30 @@ def _sinks_for_all_tables() -> list[Sink]:
     return [Subscription(table) for table in list(G.tables)]
 
 
-def execute(sinks: Sequence[Sink], *, tuning: Tuning | None = None, **options: Any) -> None:
+def execute(sinks: Sequence[Sink], *, tuning: Tuning | None = None, team: _team.Team | None = None, **options: Any) -> None:
     """Runs `sinks` alone, with the options of `run`."""
     if unknown := options.keys() - (run.__kwdefaults__ or {}).keys():
         raise TypeError(f"a run has no option {unknown.pop()!r}")
     refuse(with_http_server=options.get("with_http_server"))
     tuning = tuning or Tuning()
     if (config := options.get("persistence_config")) is None:
-        _execute(sinks, tuning, options, None)
+        _execute(sinks, tuning, options, None, team)
         return
     from thalweg.persistence._storage import Storage
 
-    storage = Storage(config, options.get("udf_cache_directory"), tuning.checkpoint_bytes)
+    storage = Storage(config, options.get("udf_cache_directory"), tuning.checkpoint_bytes, bool(team and team.rank))
     try:
-        _execute(sinks, tuning, options, storage)
+        _execute(sinks, tuning, options, storage, team)
     finally:
         storage.close()
 
 
-def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], storage: Storage | None) -> None:
+def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], storage: Storage | None, team: _team.Team | None) -> None:
     plan = _engine.Plan()
-    if storage:
+    leads = not (team and team.rank)
+    if team:
+        plan.share_with_team()
+    if storage and leads:
         plan.persist(*storage.for_engine)
     producers: list[Producer] = []
     with SignalPipe() as signals:
@@ -150,11 +153,13 @@ def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], sto
             options.get("max_expression_batch_size", _BATCH_SIZE),
             options.get("event_loop"),
             storage,
+            leads,
         )
         try:
-            producers = Lowering(plan, sinks, options).producers
+            lowering = Lowering(plan, sinks, options)
+            producers = lowering.producers if leads else []
             plan.start(
-                tuning.thread_count,
+                tuning.thread_count or (team.thread_count if team else 0),
                 tuning.chunk_rows,
                 tuning.disabled_passes,
                 None if context.terminates_on_error else context.failures.report,
@@ -170,6 +175,8 @@ def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], sto
             context.close()
             _close(plan, may_hang=bool(producers) and not isinstance(failure, Exception))
             context.await_stragglers()
+            if team:
+                team.note(failure)
             raise
         context.close()
         plan.close()
@@ -192,10 +199,3 @@ def _close(plan: _engine.Plan, may_hang: bool) -> None:
 
 def terminates_on_error(option: bool | None) -> bool:
     return switch("PATHWAY_TERMINATE_ON_ERROR", default=True) if option is None else option
-
-
-def _threads_from_environment() -> int:
-    count = os.environ.get("PATHWAY_THREADS") or "0"
-    if not count.isdecimal():
-        raise ValueError(f"PATHWAY_THREADS must be a number of threads, not {count!r}")
-    return int(count)

@@ -29,6 +29,8 @@ void tw_thread_join(tw_thread thread) { pthread_join(thread, NULL); }
 
 void tw_thread_yield(void) { sched_yield(); }
 
+void tw_sleep_us(uint32_t duration_us) { nanosleep(&(struct timespec){.tv_nsec = 1000L * duration_us}, NULL); }
+
 /* A thread-local of our own would be allocated by the loader, under a lock that ThreadSanitizer cannot see. */
 const void *tw_thread_identity(void) { return &errno; }
 

@@ -14,6 +14,7 @@ typedef pthread_cond_t tw_condition;
 bool tw_thread_start(tw_thread *thread, void *(*run)(void *), void *argument);
 void tw_thread_join(tw_thread thread);
 void tw_thread_yield(void);
+void tw_sleep_us(uint32_t duration_us); /* Under a second. */
 /* Differs between threads that are alive, and is never NULL. */
 const void *tw_thread_identity(void);
 /* The cores that this process may use, by its affinity and its control group's quota. */

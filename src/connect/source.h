@@ -32,6 +32,14 @@ struct tw_host {
     void (*fail)(tw_host *host, const tw_error *error);
 };
 
+/* The part of a source that one rank reads. All zeros for the whole. */
+typedef struct {
+    uint32_t index, count;
+} tw_share;
+
+/* Whether the share has the piece with this number. */
+static inline bool tw_share_has(tw_share share, uint64_t piece) { return !share.count || piece % share.count == share.index; }
+
 typedef struct {
     bool is_alone;    /* Set for the source: every source that is not a log has ended. */
     bool has_unit;    /* read() has something to give. */
@@ -82,6 +90,9 @@ typedef struct {
     /* Fails if `sink`, which has a `path`, would destroy its input or feed it. Comes after open(), and before any
      * sink is opened. May be NULL. */
     TW_MUST_CHECK tw_status (*check_output)(tw_source *source, const tw_sink *sink, tw_error *err);
+    /* For a finite source that ranks can read together: gives a hash of what it is about to read. If all have the same,
+     * each is given a `share`. Comes after open(), and before the first poll. May be NULL. */
+    TW_MUST_CHECK tw_status (*outline)(tw_source *source, uint64_t *hash, tw_worker *lead);
     const tw_source_keeping *keeping; /* NULL if it cannot be persisted. */
 } tw_source_class;
 
@@ -91,6 +102,7 @@ struct tw_source {
     const char *guessed_name; /* May be NULL. */
     bool keeps_order;         /* Set before open(), if it must emit its rows in their own order, from one worker. */
     bool feeds_watermark;     /* Set before the first poll, if the cut into commits decides which rows are late. */
+    tw_share share;
     tw_keeper *keeper;        /* Set if it is persisted. Then it must be ready for any column to be observed. */
     tw_buffer *note;          /* Set while a read() is journalled. */
     int descriptor;           /* After open(): one whose being readable signals the source, or -1. */

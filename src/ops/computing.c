@@ -1,5 +1,6 @@
 #include "ops/computing.h"
 
+#include "ops/exchange.h"
 #include "state/key_table.h"
 #include "value/id.h"
 
@@ -59,7 +60,7 @@ static tw_status add_memos(tw_computing_op *self, const tw_expr *expr) {
     fresh->result = tw_layout_make(&fresh->result_cell, 1, false);
     tw_key_table_init(&fresh->table, tw_layout_make(cells, expr->argument_count + 1, false),
                       RESULT_OFFSET + fresh->result.width, &results, fresh, arena->memory);
-    TW_TRY(tw_op_keeps(&self->op, &fresh->table));
+    TW_TRY(tw_op_keeps_unkeyed(&self->op, &fresh->table, tw_sift_entries));
     fresh->next = self->memos;
     self->memos = fresh;
     return TW_OK;

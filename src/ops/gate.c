@@ -66,6 +66,11 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     return tw_emit_rows(op, chunk, others, other_count, worker);
 }
 
+static tw_status meet(tw_op *op, bool *is_due, tw_worker *lead) {
+    gate *self = (gate *)op;
+    return tw_watermark_meet(&self->watermark, is_due, &self->owes_forgetting, lead);
+}
+
 static tw_status finish(tw_op *op, tw_worker *lead) {
     gate *self = (gate *)op;
     bool delays = kind_of(self) == TW_GATE_DELAY;
@@ -96,6 +101,7 @@ static bool end(tw_op *op) {
 static tw_status init(tw_op *op) {
     gate *self = (gate *)op;
     const tw_node *node = op->node;
+    op->meets = op->circuit->post;
     self->taken_until = TW_BEFORE_ALL;
     TW_TRY(tw_waiting_rows_init(&self->waiting, op, node->gate.basis));
     TW_TRY(tw_op_keeps_bytes(op, &self->taken_until, sizeof self->taken_until));
@@ -109,6 +115,6 @@ static void destroy(tw_op *op) {
 
 const tw_op_class *tw_gate_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(gate), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end};
+        .size = sizeof(gate), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
     return &class;
 }

@@ -14,7 +14,7 @@ typedef tw_group_op group;
 static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worker *worker) {
     (void)input;
     tw_op_schedule(op);
-    return tw_group_table_add(&((group *)op)->table, chunk, worker);
+    return tw_group_table_add(((group *)op)->intake, chunk, worker);
 }
 
 static tw_status emit_groups(group *self, tw_entry *const *groups, uint32_t count, tw_column *columns, bool retracts,
@@ -163,14 +163,22 @@ static tw_status init(tw_op *op) {
         self->output_keys.cell_count += node->is_observed[column];
     }
     TW_TRY(tw_op_keeps(op, &self->table.keys));
-    return tw_group_table_init(&self->table, key, self->reducers.accumulators, self->reducers.accumulator_count, shown,
-                               tw_workers_count(op->circuit->workers), op->circuit->arena);
+    TW_TRY(tw_group_table_init(&self->table, key, self->reducers.accumulators, self->reducers.accumulator_count, shown,
+                               tw_workers_count(op->circuit->workers), op->circuit->arena));
+    self->intake = &self->table;
+    return op->circuit->post ? tw_group_add_up_first(self) : TW_OK;
 }
 
-static void destroy(tw_op *op) { tw_group_table_free(&((group *)op)->table); }
+static void destroy(tw_op *op) {
+    group *self = (group *)op;
+    tw_group_table_free(&self->table);
+    if (self->intake) {
+        tw_group_table_free(self->intake);
+    }
+}
 
 const tw_op_class *tw_group_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(group), .init = init, .push = push, .finish = finish, .destroy = destroy};
+        .size = sizeof(group), .init = init, .push = push, .finish = finish, .destroy = destroy, .meet = tw_group_send_sums};
     return &class;
 }

@@ -10,7 +10,13 @@ typedef struct {
     tw_reducers reducers;
     tw_group_table table;
     tw_layout output_keys;
+    tw_group_table *intake; /* Where rows are added: `table`, or on several ranks a table that is sent to the owners. */
 } tw_group_op;
+
+/* For init(), on several ranks: has rows added up where they are, if the reducers allow it. */
+TW_MUST_CHECK tw_status tw_group_add_up_first(tw_group_op *self);
+/* A meet(), which sends what was added up. */
+tw_status tw_group_send_sums(tw_op *op, bool *is_due, tw_worker *lead);
 
 /* The two passes over a commit's touched groups. Each is a tw_entries_step. The second clears their flags. */
 tw_status tw_group_retract_outdated(void *context, tw_entry *const *touched, uint32_t count, tw_worker *worker);

@@ -4,7 +4,7 @@
  * when it is retracted in turn, what goes is the row that is shown under its id. That one is kept for as long as the
  * two differ and the id has a row, or, if ids are remembered, until the id's next change. Rows may share an id, so
  * the hidden ones are counted by their whole contents. */
-#include "ops/op.h"
+#include "ops/exchange.h"
 #include "state/group_table.h"
 
 enum { HAS_NO_ROW = TW_GROUP_FREE_FLAG };
@@ -172,7 +172,7 @@ static tw_status init(tw_op *op) {
     TW_TRY(tw_op_layout(op, op->node, op->node->hide.key, true, &id));
     TW_TRY(tw_op_layout(op, op->node, op->observed, false, &row));
     TW_TRY(tw_op_keeps(op, &self->ids.keys));
-    TW_TRY(tw_op_keeps(op, &self->hidden));
+    TW_TRY(tw_op_keeps_unkeyed(op, &self->hidden, tw_sift_entries));
     tw_key_table_init(&self->hidden, row, sizeof(int64_t), &weights, self, op->circuit->arena->memory);
     return tw_group_table_init(&self->ids, id, NULL, 0, row, 0, op->circuit->arena);
 }

@@ -50,6 +50,7 @@ typedef struct {
     tw_op op;
     tw_op **waiting_ops; /* Those of the body that can keep rows for later rounds. */
     uint32_t waiting_count;
+    int64_t agreed_round; /* If it meets. */
     bool was_first, might_retract; /* The commit's, to be put back. */
 } loop_end;
 
@@ -61,6 +62,7 @@ static variable *variable_at(const tw_op *end, uint32_t index) {
 
 static tw_status init_end(tw_op *op) {
     loop_end *self = (loop_end *)op;
+    op->meets = op->circuit->post;
     self->waiting_ops = TW_ARRAY(op->circuit->arena, tw_op *, op->node->position);
     TW_TRY_ALLOC(self->waiting_ops);
     for (uint32_t position = 0; position < op->node->position; position++) {
@@ -92,6 +94,15 @@ static int64_t next_round(const loop_end *self) {
     return limit && next >= limit ? TW_NO_ROUND : next;
 }
 
+static tw_status agree_on_round(tw_op *op, bool *is_due, tw_worker *lead) {
+    loop_end *self = (loop_end *)op;
+    int64_t negated = -next_round(self);
+    TW_TRY(tw_post_agree_on_greatest(op->circuit->post, &negated, 1, lead));
+    self->agreed_round = -negated;
+    *is_due = true;
+    return TW_OK;
+}
+
 static tw_status end_round(tw_op *op, tw_worker *lead) {
     (void)lead;
     loop_end *self = (loop_end *)op;
@@ -100,7 +111,7 @@ static tw_status end_round(tw_op *op, tw_worker *lead) {
         self->was_first = circuit->is_first;
         self->might_retract = circuit->may_retract;
     }
-    int64_t next = next_round(self);
+    int64_t next = op->meets ? self->agreed_round : next_round(self);
     bool goes_on = next != TW_NO_ROUND;
     for (uint32_t index = 0; index < variable_count(op); index++) {
         variable *each = variable_at(op, index);
@@ -125,6 +136,6 @@ static tw_status end_round(tw_op *op, tw_worker *lead) {
 
 const tw_op_class *tw_loop_end_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(loop_end), .init = init_end, .push = push_to_end, .finish = end_round};
+        .size = sizeof(loop_end), .init = init_end, .push = push_to_end, .finish = end_round, .meet = agree_on_round};
     return &class;
 }

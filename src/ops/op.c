@@ -40,12 +40,17 @@ tw_receiver tw_emitter(tw_op *op) { return (tw_receiver){receive, op}; }
 
 static tw_status keep(tw_op *op, tw_kept kept) {
     kept.next = op->kept;
+    kept.op = op;
     kept.number = op->kept ? op->kept->number + 1 : 0;
     op->kept = TW_COPY(op->circuit->arena, tw_kept, &kept, 1);
     return op->kept ? TW_OK : TW_OUT_OF_MEMORY;
 }
 
 tw_status tw_op_keeps(tw_op *op, tw_key_table *table) { return keep(op, (tw_kept){.table = table}); }
+
+tw_status tw_op_keeps_unkeyed(tw_op *op, tw_key_table *table, tw_status (*sift)(const tw_kept *kept, tw_worker *lead)) {
+    return keep(op, (tw_kept){.table = table, .is_unkeyed = true, .sift = sift});
+}
 
 tw_status tw_op_keeps_bytes(tw_op *op, void *bytes, size_t size) {
     return keep(op, (tw_kept){.bytes = bytes, .size = size});

@@ -11,6 +11,7 @@
 #include "column/batch.h"
 #include "plan/plan.h"
 #include "state/agenda.h"
+#include "team/team.h"
 
 typedef struct tw_op tw_op;
 
@@ -18,6 +19,7 @@ typedef struct tw_op tw_op;
 typedef struct {
     tw_arena *arena; /* For what lives as long as the run. Only the lead uses it. */
     tw_workers *workers;
+    tw_post *post; /* NULL unless the run has several ranks. */
     tw_op **ops;                   /* By their nodes' positions. */
     _Atomic uint64_t *due;         /* A bit per operator. */
     uint64_t *due_when_forgetting; /* The same, for the odd commit that follows this one... */
@@ -48,6 +50,9 @@ typedef struct {
     tw_status (*end_first_input)(tw_op *op, uint32_t input, tw_worker *lead);
     /* Its sources have ended. Returns whether it holds rows back, which one more finish() will emit. */
     bool (*end)(tw_op *op);
+    /* If it `meets`: comes before finish(), on all ranks together, whenever it could be due on any. It is to set
+     * `*is_due` if it is on any. */
+    tw_status (*meet)(tw_op *op, bool *is_due, tw_worker *lead);
 } tw_op_class;
 
 /* For an operator whose watermark runs on while its input is quiet. Both are uptimes. */
@@ -64,10 +69,13 @@ typedef struct {
 /* State that lasts from one commit to the next: a table, or bytes that hold no address. */
 typedef struct tw_kept {
     struct tw_kept *next;
+    tw_op *op;
     uint32_t number; /* Among its operator's. */
     tw_key_table *table;
     void *bytes;
     size_t size;
+    bool is_unkeyed; /* See tw_op_keeps_unkeyed(). */
+    tw_status (*sift)(const struct tw_kept *kept, tw_worker *lead);
 } tw_kept;
 
 struct tw_op {
@@ -81,6 +89,7 @@ struct tw_op {
     tw_edge *outputs;
     uint32_t output_count;
     bool has_ended;    /* Its sources have. Only what is held back can still reach it. */
+    bool meets; /* Set by init(), in a run with several ranks. */
     bool leads_to_udf; /* What it emits can reach a user's function. */
 };
 
@@ -145,6 +154,10 @@ TW_INLINE void tw_op_schedule_forgetting(const tw_op *op) {
 
 /* For init(): all such state must be declared, since it is what a checkpoint holds. */
 TW_MUST_CHECK tw_status tw_op_keeps(tw_op *op, tw_key_table *table);
+/* For a table whose key is not that by which the operator's rows are sent to ranks. When the number of ranks changes,
+ * each loads all of it, and `sift` drops what belongs to others. It may be NULL, if that does no harm. */
+TW_MUST_CHECK tw_status tw_op_keeps_unkeyed(tw_op *op, tw_key_table *table,
+                                            tw_status (*sift)(const tw_kept *kept, tw_worker *lead));
 TW_MUST_CHECK tw_status tw_op_keeps_bytes(tw_op *op, void *bytes, size_t size);
 
 /* A cell for a column of this type, in this run. */

@@ -202,6 +202,10 @@ static tw_status retract(void *op, const tw_chunk *chunk, tw_worker *worker) {
     return tw_negate_class()->push(op, 0, chunk, worker);
 }
 
+static tw_status meet(tw_op *op, bool *is_due, tw_worker *lead) {
+    return tw_watermark_meet(&((tw_sessions_op *)op)->watermark, is_due, &(bool){false}, lead);
+}
+
 static tw_status finish(tw_op *op, tw_worker *lead) {
     tw_sessions_op *self = (tw_sessions_op *)op;
     tw_key_table *table = &self->instances.keys;
@@ -250,13 +254,14 @@ static tw_status init(tw_op *op) {
                                 .has_notes = true,
                                 .word_count = TW_INSTANCE_WORDS};
     self->closes = node->sessions.closes && !node->facts.is_finite;
+    op->meets = op->circuit->post && self->closes;
     TW_TRY(tw_op_layout(op, input, node->sessions.instance, true, &shape.key));
     TW_TRY(tw_op_stored_columns(op, input, node->is_observed, &shape.key, shape.time, &self->stored));
     shape.cells = self->stored.cells;
     tw_timelines_init(&self->instances, shape, arena->memory);
     tw_schedule_init(&self->alarms, shape.key, 0, arena->memory);
     TW_TRY(tw_op_keeps(op, &self->instances.keys));
-    TW_TRY(tw_op_keeps(op, &self->alarms.keys));
+    TW_TRY(tw_op_keeps_unkeyed(op, &self->alarms.keys, NULL));
     TW_TRY(tw_watermark_init(&self->watermark, op, shape.time, 1, self->closes ? node->sessions.idle_ms : 0));
     return tw_backlog_init(&self->closed, tw_op_shape(op, node, op->observed), tw_workers_count(op->circuit->workers),
                            arena);
@@ -272,6 +277,6 @@ static void destroy(tw_op *op) {
 
 const tw_op_class *tw_sessions_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(tw_sessions_op), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end};
+        .size = sizeof(tw_sessions_op), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
     return &class;
 }

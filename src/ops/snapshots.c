@@ -1,6 +1,6 @@
 /* Inserts the whole of its consolidated input in each commit that changes it: Δout(t) = in(t), if Δin(t) ≠ 0.
  * Or only in the commit that follows a run's resuming. */
-#include "ops/op.h"
+#include "ops/exchange.h"
 #include "state/group_table.h"
 
 typedef struct {
@@ -14,7 +14,8 @@ static tw_status init(tw_op *op) {
     tw_layout row;
     TW_TRY(tw_op_layout(op, op->node, op->observed, false, &row));
     self->count.kind = TW_ACCUMULATE_COUNT;
-    TW_TRY(tw_op_keeps(op, &self->rows.keys));
+    op->meets = op->circuit->post;
+    TW_TRY(tw_op_keeps_unkeyed(op, &self->rows.keys, tw_sift_entries));
     return tw_group_table_init(&self->rows, row, &self->count, 1, (tw_layout){0}, 0, op->circuit->arena);
 }
 
@@ -49,6 +50,10 @@ static tw_status emit_present(void *context, tw_entry *const *entries, uint32_t 
     return out.row_count ? tw_emit(&self->op, &out, worker) : TW_OK;
 }
 
+static tw_status meet(tw_op *op, bool *is_due, tw_worker *lead) {
+    return tw_post_swap_some(op->circuit->post, &(bool){false}, is_due, lead);
+}
+
 static tw_status finish(tw_op *op, tw_worker *lead) {
     snapshots *self = (snapshots *)op;
     TW_TRY(emits(op) ? tw_key_table_each(&self->rows.keys, emit_present, self, lead)
@@ -60,6 +65,6 @@ static void destroy(tw_op *op) { tw_group_table_free(&((snapshots *)op)->rows); 
 
 const tw_op_class *tw_snapshots_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(snapshots), .init = init, .push = push, .finish = finish, .destroy = destroy};
+        .size = sizeof(snapshots), .init = init, .push = push, .finish = finish, .destroy = destroy, .meet = meet};
     return &class;
 }

@@ -1,12 +1,24 @@
 #include "ops/waiting_rows.h"
 
+#include "ops/exchange.h"
+
+static tw_status find_own(void *context, void *const *rows, uint32_t count, uint8_t *is_own, tw_worker *worker) {
+    const tw_waiting_rows *self = context;
+    return tw_find_own_records(self->op, &self->output, rows, 0, count, is_own, worker);
+}
+
+static tw_status sift(const tw_kept *kept, tw_worker *lead) {
+    tw_waiting_rows *self = (tw_waiting_rows *)((char *)kept->table - offsetof(tw_waiting_rows, schedule.keys));
+    return tw_schedule_sift(&self->schedule, find_own, self, lead);
+}
+
 tw_status tw_waiting_rows_init(tw_waiting_rows *self, tw_op *op, uint32_t column) {
     tw_stored_columns stored;
     TW_TRY(tw_op_stored_columns(op, op->node, op->node->is_observed, &(tw_layout){0}, column, &stored));
     tw_schedule_init(&self->schedule, stored.cells, column, op->circuit->arena->memory);
     self->op = op;
     self->output = stored.from_rows;
-    return tw_op_keeps(op, &self->schedule.keys);
+    return tw_op_keeps_unkeyed(op, &self->schedule.keys, sift);
 }
 
 void tw_waiting_rows_free(tw_waiting_rows *self) { tw_key_table_free(&self->schedule.keys); }

@@ -137,6 +137,23 @@ void tw_watermark_tell(tw_watermark *self) {
     }
 }
 
+tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, tw_worker *lead) {
+    enum { IS_DUE, OTHER_FLAG, HAS_INPUT, GREATEST, COUNT };
+    bool has_input = tw_watermark_has_input(self);
+    int64_t agreed[COUNT] = {*is_due, *other_flag, has_input, has_input ? (int64_t)self->greatest : INT64_MIN};
+    TW_TRY(tw_post_agree_on_greatest(self->op->circuit->post, agreed, COUNT, lead));
+    *is_due = agreed[IS_DUE];
+    *other_flag = agreed[OTHER_FLAG];
+    if (agreed[HAS_INPUT] && agreed[GREATEST] > self->greatest) {
+        self->greatest = agreed[GREATEST];
+        tw_batch_clear(&self->next_mover);
+        if (self->greatest > self->kept.mark) {
+            tw_batch_clear(&self->mover);
+        }
+    }
+    return TW_OK;
+}
+
 static uint64_t wake_time(const tw_watermark *self, tw_instant next_due) {
     if (next_due > INT64_MAX || self->kept.mark == TW_BEFORE_ALL) {
         return TW_NEVER;

@@ -45,6 +45,9 @@ TW_MUST_CHECK tw_status tw_watermark_take(tw_watermark *self, const tw_chunk *ch
 TW_MUST_CHECK tw_status tw_watermark_count_late(tw_watermark *self, const tw_chunk *chunk, uint32_t example,
                                                 uint32_t count, tw_worker *worker);
 
+/* For an operator's meet(): takes the greatest time that any rank has had. Sets each flag if any rank has set it. */
+TW_MUST_CHECK tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, tw_worker *lead);
+
 /* Ends a commit. `next_due` is the mark at which the operator would have something to emit, or TW_AFTER_ALL. */
 void tw_watermark_finish(tw_watermark *self, tw_instant next_due);
 /* Warns of the late rows that no warning has counted yet. */

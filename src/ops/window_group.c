@@ -69,7 +69,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     TW_TRY(has_behavior(self) ? tw_watermark_take(&self->watermark, chunk, worker, &times) : TW_OK);
     TW_TRY(times && self->planned->closes ? drop_late(self, times, &timely, worker) : TW_OK);
     return timely.row_count
-               ? tw_group_table_add(self->planned->has_slices ? &self->slices : &self->group.table, &timely, worker)
+               ? tw_group_table_add(self->planned->has_slices ? &self->slices : self->group.intake, &timely, worker)
                : TW_OK;
 }
 
@@ -152,12 +152,23 @@ static tw_status follow_behavior(window_group *self, tw_worker *lead) {
     return tw_key_table_tidy(windows, lead);
 }
 
+static tw_status spread_slices(window_group *self, tw_worker *lead) {
+    tw_instant closed = last_closed_by(self, tw_watermark_before(&self->watermark));
+    return self->planned->has_slices
+               ? tw_spread_slices(&self->slices, self->group.intake, &self->planned->grid, closed, lead)
+               : TW_OK;
+}
+
+static tw_status meet(tw_op *op, bool *is_due, tw_worker *lead) {
+    window_group *self = (window_group *)op;
+    TW_TRY(spread_slices(self, lead));
+    TW_TRY(self->group.intake == &self->group.table ? TW_OK : tw_group_send_sums(op, is_due, lead));
+    return has_behavior(self) ? tw_watermark_meet(&self->watermark, is_due, &(bool){false}, lead) : TW_OK;
+}
+
 static tw_status finish(tw_op *op, tw_worker *lead) {
     window_group *self = (window_group *)op;
-    if (self->planned->has_slices) {
-        tw_instant closed = last_closed_by(self, tw_watermark_before(&self->watermark));
-        TW_TRY(tw_spread_slices(&self->slices, &self->group.table, &self->planned->grid, closed, lead));
-    }
+    TW_TRY(op->meets ? TW_OK : spread_slices(self, lead));
     return has_behavior(self) && !op->node->facts.is_finite ? follow_behavior(self, lead)
                                                             : tw_group_class()->finish(op, lead);
 }
@@ -173,11 +184,12 @@ static tw_status init(tw_op *op) {
     tw_arena *arena = op->circuit->arena;
     self->planned = op->node->group.windows;
     TW_TRY(tw_group_class()->init(op));
+    op->meets = op->circuit->post;
     tw_layout key = self->group.table.keys.key;
     tw_schedule_init(&self->held, key, 0, arena->memory);
     tw_schedule_init(&self->open, key, 0, arena->memory);
-    TW_TRY(tw_op_keeps(op, &self->held.keys));
-    TW_TRY(tw_op_keeps(op, &self->open.keys));
+    TW_TRY(tw_op_keeps_unkeyed(op, &self->held.keys, NULL));
+    TW_TRY(tw_op_keeps_unkeyed(op, &self->open.keys, NULL));
     TW_TRY(tw_watermark_init(&self->watermark, op, self->planned->time, TW_WINDOW_END + 1, self->planned->idle_ms));
     return tw_group_table_init(&self->slices, key, self->group.reducers.accumulators,
                                self->group.reducers.accumulator_count, (tw_layout){0},
@@ -195,6 +207,6 @@ static void destroy(tw_op *op) {
 
 const tw_op_class *tw_window_group_class(void) {
     static const tw_op_class class = {
-        .size = sizeof(window_group), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end};
+        .size = sizeof(window_group), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
     return &class;
 }

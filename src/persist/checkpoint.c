@@ -63,12 +63,15 @@ static void *write_rest(void *context) {
     return NULL;
 }
 
-tw_status tw_checkpoint_start(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
+tw_status tw_checkpoint_create(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
                               tw_error *err) {
+    TW_TRY(tw_stored_create(&self->file, folder, TW_CHECKPOINT, number, err));
+    return tw_record_append(&self->file, TW_RECORD_SUMMARY, summary, err);
+}
+
+void tw_checkpoint_start(tw_checkpoint *self) {
     self->copier.copy = copy;
     self->is_done = false;
-    TW_TRY(tw_stored_create(&self->file, folder, TW_CHECKPOINT, number, err));
-    TW_TRY(tw_record_append(&self->file, TW_RECORD_SUMMARY, summary, err));
     for (size_t index = 0; index < self->table_count; index++) {
         tw_key_table_owe(self->tables[index].table, &self->copier);
     }
@@ -76,7 +79,6 @@ tw_status tw_checkpoint_start(tw_checkpoint *self, tw_folder *folder, uint64_t n
     if (!self->is_running) {
         write_rest(self);
     }
-    return TW_OK;
 }
 
 tw_status tw_checkpoint_wait(tw_checkpoint *self, tw_error *err) {
@@ -126,8 +128,8 @@ tw_status tw_checkpoint_read_summary(const tw_stored_file *file, tw_buffer *out,
 
 typedef struct {
     const tw_stored_file *file;
-    const tw_named_table *tables;
-    size_t table_count;
+    tw_partition_visitor *visit;
+    void *context;
     tw_buffer records;
 } loading;
 
@@ -137,12 +139,10 @@ static tw_status load_partition(void *context, size_t index, tw_worker *worker) 
     tw_buffer payload = tw_buffer_make(worker->scratch.memory);
     tw_status status =
         read_payload(job->file, (const located_record *)job->records.data + index, &payload, &worker->error);
-    for (const tw_named_table *named = job->tables; status == TW_OK && named < job->tables + job->table_count;
-         named++) {
-        if (named->identity == tw_load_word(payload.data)) {
-            tw_buffer entries = {.data = payload.data + sizeof(uint64_t), .size = payload.size - sizeof(uint64_t)};
-            status = tw_key_table_load(named->table, &entries, false);
-        }
+    if (status == TW_OK) {
+        tw_saved rest = {payload.data, payload.size};
+        uint64_t identity = tw_saved_word(&rest);
+        status = job->visit(job->context, identity, rest, worker);
     }
     tw_buffer_free(&payload);
     return status;
@@ -158,10 +158,10 @@ static tw_status list_partitions(loading *job, tw_error *err) {
     return TW_OK;
 }
 
-tw_status tw_checkpoint_load(const tw_stored_file *file, const tw_named_table *tables, size_t table_count,
+tw_status tw_checkpoint_each_partition(const tw_stored_file *file, tw_partition_visitor *visit, void *context,
                              bool is_shared, tw_worker *lead) {
     enum { BYTES_PER_ROW_OF_WORK = 32 };
-    loading job = {file, tables, table_count, tw_buffer_make(lead->scratch.memory)};
+    loading job = {file, visit, context, tw_buffer_make(lead->scratch.memory)};
     tw_status status = list_partitions(&job, &lead->error);
     if (status == TW_OK) {
         status = tw_run_tasks(lead, job.records.size / sizeof(located_record),

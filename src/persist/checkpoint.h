@@ -11,8 +11,9 @@
 #include "state/key_table.h"
 
 typedef struct {
-    uint64_t identity;
+    uint64_t identity; /* A partition is stored under this plus its rank. */
     tw_key_table *table;
+    const void *owner;
 } tw_named_table;
 
 typedef struct {
@@ -32,8 +33,10 @@ typedef struct {
 } tw_checkpoint;
 
 /* The caller has set the fields up to `context`, but for the first two. `summary` is a record that was begun. */
-TW_MUST_CHECK tw_status tw_checkpoint_start(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
+TW_MUST_CHECK tw_status tw_checkpoint_create(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
                                             tw_error *err);
+/* Starts to copy the tables, and to complete the file. */
+void tw_checkpoint_start(tw_checkpoint *self);
 /* Copies partitions in the calling thread too, until none is left. */
 void tw_checkpoint_help(tw_checkpoint *self);
 /* Waits for it, if one is running. */
@@ -43,8 +46,11 @@ void tw_checkpoint_abandon(tw_checkpoint *self);
 
 /* Gives the payload of its summary. */
 TW_MUST_CHECK tw_status tw_checkpoint_read_summary(const tw_stored_file *file, tw_buffer *out, tw_error *err);
-/* Loads the partitions of those tables that it has. Unless `is_shared`, one thread does all of it. */
-TW_MUST_CHECK tw_status tw_checkpoint_load(const tw_stored_file *file, const tw_named_table *tables, size_t table_count,
+
+typedef tw_status tw_partition_visitor(void *context, uint64_t identity, tw_saved entries, tw_worker *worker);
+
+/* Unless `is_shared`, the lead visits all of them. */
+TW_MUST_CHECK tw_status tw_checkpoint_each_partition(const tw_stored_file *file, tw_partition_visitor *visit, void *context,
                                            bool is_shared, tw_worker *lead);
 
 #endif

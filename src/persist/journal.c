@@ -12,7 +12,7 @@ void tw_journal_init(tw_journal *journal, tw_blobs *blobs, tw_memory *memory) {
 }
 
 void tw_journal_free(tw_journal *journal) {
-    if (journal->blobs) {
+    if (journal->pending.memory) {
         tw_stored_close(&journal->segment);
         tw_buffer_free(&journal->pending);
         tw_buffer_free(&journal->parts);
@@ -49,6 +49,17 @@ tw_status tw_journal_add(tw_journal *journal, tw_part_kind kind, uint64_t subjec
     return status;
 }
 
+static tw_status spill(tw_journal *journal, tw_error *err) {
+    tw_buffer *bulk = &journal->bulk;
+    if (bulk->size < BULK_BYTES || !journal->blobs) {
+        return TW_OK;
+    }
+    tw_blob blob = {0, bulk->size, tw_hash_bytes(bulk->data, bulk->size)};
+    TW_TRY(journal->blobs->keeper.write(&journal->blobs->keeper, &blob, bulk->data, err));
+    clear(bulk);
+    return append_part(&journal->parts, TW_PART_BLOB, 0, (tw_bytes){(const char *)&blob, sizeof blob});
+}
+
 static tw_status add_bulk(tw_journal *journal, tw_part_kind kind, uint64_t subject, const tw_chunk *chunk,
                           tw_error *err) {
     tw_buffer *bulk = &journal->bulk;
@@ -56,13 +67,12 @@ static tw_status add_bulk(tw_journal *journal, tw_part_kind kind, uint64_t subje
     size_t start = bulk->size;
     TW_TRY(tw_chunk_save(chunk, bulk));
     tw_store_word(bulk->data + start - sizeof(uint64_t), bulk->size - start);
-    if (bulk->size < BULK_BYTES) {
-        return TW_OK;
-    }
-    tw_blob blob = {0, bulk->size, tw_hash_bytes(bulk->data, bulk->size)};
-    TW_TRY(journal->blobs->keeper.write(&journal->blobs->keeper, &blob, bulk->data, err));
-    clear(bulk);
-    return append_part(&journal->parts, TW_PART_BLOB, 0, (tw_bytes){(const char *)&blob, sizeof blob});
+    return spill(journal, err);
+}
+
+tw_status tw_journal_add_bulk(tw_journal *journal, tw_bytes bulk, tw_error *err) {
+    TW_TRY(tw_buffer_append(&journal->bulk, bulk.data, bulk.size));
+    return spill(journal, err);
 }
 
 tw_status tw_journal_add_chunk(tw_journal *journal, tw_part_kind kind, uint64_t subject, const tw_chunk *chunk,

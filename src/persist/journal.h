@@ -43,6 +43,7 @@ typedef struct {
     uint64_t written_bytes;
 } tw_journal;
 
+/* With no `blobs`, it only gathers bulky parts, for another journal. */
 void tw_journal_init(tw_journal *journal, tw_blobs *blobs, tw_memory *memory);
 /* Also takes one that is all zeros. */
 void tw_journal_free(tw_journal *journal);
@@ -54,6 +55,8 @@ TW_MUST_CHECK tw_status tw_journal_begin_segment(tw_journal *journal, uint64_t n
 TW_MUST_CHECK tw_status tw_journal_add(tw_journal *journal, tw_part_kind kind, uint64_t subject, tw_bytes bytes);
 TW_MUST_CHECK tw_status tw_journal_add_chunk(tw_journal *journal, tw_part_kind kind, uint64_t subject,
                                              const tw_chunk *chunk, tw_error *err);
+/* Adds the `bulk` that another has gathered. */
+TW_MUST_CHECK tw_status tw_journal_add_bulk(tw_journal *journal, tw_bytes bulk, tw_error *err);
 TW_MUST_CHECK tw_status tw_journal_end_commit(tw_journal *journal, const tw_commit_head *head);
 /* Makes the commits that have ended last. */
 TW_MUST_CHECK tw_status tw_journal_sync(tw_journal *journal, tw_error *err);

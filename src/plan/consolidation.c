@@ -60,7 +60,7 @@ static tw_status derive_is_consolidated(tw_node *node) {
     return TW_OK;
 }
 
-static tw_status consolidate_input(tw_node *node) {
+tw_status tw_consolidate_input(tw_node *node) {
     node->inputs[0] = tw_node_insert(TW_NODE_CONSOLIDATE, node->inputs[0], node);
     TW_TRY_ALLOC(node->inputs[0]);
     node->inputs[0]->facts.is_consolidated = true;
@@ -85,7 +85,7 @@ static bool emits_passing_rows(const tw_node *node) {
     }
 }
 
-static bool needs_consolidated_input(const tw_node *node) {
+bool tw_node_needs_consolidated_input(const tw_node *node) {
     /* It would lose the order that decides which upsert is the latest. */
     if (node->kind == TW_NODE_UPSERTS) {
         return false;
@@ -98,10 +98,10 @@ tw_status tw_place_consolidation(tw_plan *plan, bool skips_needless) {
     for (uint32_t index = 0; index < tw_node_count(&plan->order); index++) {
         tw_node *node = tw_node_at(&plan->order, index);
         TW_TRY(derive_is_consolidated(node));
-        if (needs_consolidated_input(node)) {
+        if (tw_node_needs_consolidated_input(node)) {
             bool is_needless = (node->kind == TW_NODE_SINK ? node : node->inputs[0])->facts.is_consolidated;
 
-            TW_TRY(is_needless && skips_needless ? TW_OK : consolidate_input(node));
+            TW_TRY(is_needless && skips_needless ? TW_OK : tw_consolidate_input(node));
         }
         if (emits_passing_rows(node)) {
             const tw_node *moved = tw_node_wrap(node, TW_NODE_CONSOLIDATE);

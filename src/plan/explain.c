@@ -33,6 +33,7 @@ const char *tw_node_kind_name(tw_node_kind kind) {
         [TW_NODE_GATE] = "gate",
         [TW_NODE_SCOUT] = "scout",
         [TW_NODE_PACER] = "pacer",
+        [TW_NODE_EXCHANGE] = "exchange",
         [TW_NODE_HIDE] = "hide forgetting",
     };
     return names[kind];

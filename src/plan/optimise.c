@@ -45,6 +45,7 @@ tw_status tw_optimise(tw_plan *plan, const tw_run_options *options) {
     TW_TRY(tw_place_consolidation(plan, enabled & TW_PASS_SPECIALISE));
     TW_TRY(tw_plan_sort(plan));
     TW_TRY(plan->is_persistent ? tw_take_fingerprints(plan) : TW_OK);
+    TW_TRY(options->team ? tw_spread_over_ranks(plan) : TW_OK);
     TW_TRY(tw_order_joins(plan));
     TW_TRY(tw_place_gathers(plan));
     return tw_plan_sort(plan);

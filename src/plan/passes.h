@@ -30,7 +30,10 @@ TW_MUST_CHECK tw_status tw_observe_columns(tw_plan *plan, bool prunes);
 TW_MUST_CHECK tw_status tw_slice_windows(tw_plan *plan, bool reports_errors);
 /* Unless `skips_needless`, it consolidates even what is consolidated. */
 TW_MUST_CHECK tw_status tw_place_consolidation(tw_plan *plan, bool skips_needless);
+/* Puts a consolidation before the node's first input. */
+TW_MUST_CHECK tw_status tw_consolidate_input(tw_node *node);
 TW_MUST_CHECK tw_status tw_take_fingerprints(tw_plan *plan);
+TW_MUST_CHECK tw_status tw_spread_over_ranks(tw_plan *plan);
 TW_MUST_CHECK tw_status tw_order_joins(tw_plan *plan);
 TW_MUST_CHECK tw_status tw_place_gathers(tw_plan *plan);
 

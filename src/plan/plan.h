@@ -46,6 +46,7 @@ typedef enum {
     TW_NODE_REVISE,
     TW_NODE_SCOUT, /* These keep sources abreast; see ops/pace.h. A scout has no output. */
     TW_NODE_PACER, /* Reads a member, each member's scout, and perhaps a pacer that is to finish first. */
+    TW_NODE_EXCHANGE, /* Moves rows between ranks. */
     TW_NODE_SINK,
 } tw_node_kind;
 
@@ -88,6 +89,15 @@ typedef struct {
     uint32_t member, member_count; /* Of a pacer. */
 } tw_planned_pace;
 
+typedef enum { TW_ROUTE_NONE, TW_ROUTE_BY_KEY, TW_ROUTE_EVENLY, TW_ROUTE_TO_LEADER } tw_route;
+
+typedef struct {
+    tw_route route;
+    tw_column_list keys;
+    const tw_type *key_types; /* As the consumer packs them, so that a rank owns whole partitions of its tables. */
+    bool keeps_order;
+} tw_planned_exchange;
+
 /* What the optimiser proves about a node's output. False is always safe. */
 typedef struct {
     bool is_finite;       /* It changes only in the first commit. */
@@ -128,6 +138,7 @@ struct tw_table {
         tw_expr **exprs; /* Of a projection: one per column. */
         tw_expr *condition;
         tw_planned_pace pace;
+        tw_planned_exchange exchange;
         uint32_t flattened; /* The column. */
         struct {
             tw_column_list columns;
@@ -224,6 +235,7 @@ struct tw_table {
     /* The optimiser's: */
     bool is_bypassed; /* Its consumers are to read its input instead. */
     bool has_unique_ids;
+    bool is_spread; /* Its rows and state may be on any rank, and not just on the leader. */
     bool *is_observed;
     uint64_t fingerprint; /* In a persistent plan: see fingerprint.c. */
     tw_node *loop; /* The end of the loop whose body this is in. That node is finite if all that the body reads is. */
@@ -278,6 +290,9 @@ bool tw_hide_follows_ids(const tw_node *hide);
 bool tw_node_has_behavior(const tw_node *node);
 /* Whether a change of its first input that cancels in the observed columns would still matter to it. */
 bool tw_node_minds_every_change(const tw_node *node);
+
+/* Whether its first input must have no changes that cancel, and retractions first. */
+bool tw_node_needs_consolidated_input(const tw_node *node);
 
 /* Whether it calls a user's function. */
 bool tw_node_calls_udf(const tw_node *node);

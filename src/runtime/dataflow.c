@@ -1,7 +1,11 @@
 #include "runtime/dataflow.h"
 
+#include "ops/exchange.h"
 #include "ops/pace.h"
+#include "runtime/crew.h"
+#include "runtime/meetings.h"
 #include "runtime/sink_op.h"
+#include "state/group_table.h"
 
 static tw_status read_source(tw_op *op, tw_worker *lead) {
     tw_source_op *self = (tw_source_op *)op;
@@ -55,6 +59,7 @@ static const tw_op_class *(*const classes[])(void) = {
     [TW_NODE_REVISE] = tw_revise_class,
     [TW_NODE_SCOUT] = tw_scout_class,
     [TW_NODE_PACER] = tw_pacer_class,
+    [TW_NODE_EXCHANGE] = tw_exchange_class,
     [TW_NODE_SINK] = tw_sink_op_class,
 };
 
@@ -101,8 +106,6 @@ static void trace_udfs(const tw_dataflow *flow) {
     }
 }
 
-static size_t due_words(uint32_t op_count) { return (op_count / 64) + 1; }
-
 static tw_status check_sink(const tw_dataflow *flow, tw_sink *const *sinks, uint32_t position, tw_worker *lead) {
     tw_sink *sink = sinks[position];
     TW_TRY(sink->class->check ? sink->class->check(sink, sinks, position, lead) : TW_OK);
@@ -123,28 +126,34 @@ static tw_status check_sinks(const tw_dataflow *flow, tw_worker *lead) {
     return TW_OK;
 }
 
+tw_status tw_dataflow_open_source(tw_source_op *source, tw_host *host, tw_worker *lead) {
+    const tw_node *node = source->op.node;
+    tw_source *connector = source->source = node->source.connector;
+    connector->keeps_order = node->source.must_keep_order;
+    return tw_op_blame(&source->op, connector->class->open(connector, host, node->is_observed, &lead->error), lead);
+}
+
 tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host) {
     uint32_t count = tw_node_count(&plan->order);
     tw_worker *lead = tw_workers_lead(host->workers);
     flow->circuit = (tw_circuit){.arena = &plan->arena, .workers = host->workers, .is_first = true};
-    flow->circuit.due = TW_ZEROS(&plan->arena, _Atomic uint64_t, due_words(count));
-    flow->circuit.due_when_forgetting = TW_ZEROS(&plan->arena, uint64_t, due_words(count));
+    flow->circuit.post = flow->crew ? &flow->crew->post : NULL;
+    size_t words = (count / 64) + 1;
+    flow->expected = TW_ZEROS(&plan->arena, uint64_t, words);
+    flow->circuit.due = TW_ZEROS(&plan->arena, _Atomic uint64_t, words);
+    flow->circuit.due_when_forgetting = TW_ZEROS(&plan->arena, uint64_t, words);
     flow->circuit.ops = TW_ARRAY(&plan->arena, tw_op *, count);
     flow->sources = TW_ARRAY(&plan->arena, tw_source_op *, count);
     flow->sinks = TW_ARRAY(&plan->arena, tw_op *, tw_node_count(&plan->sinks));
-    TW_TRY_ALLOC(flow->circuit.due && flow->circuit.due_when_forgetting && flow->circuit.ops && flow->sources &&
+    TW_TRY_ALLOC(flow->expected && flow->circuit.due && flow->circuit.due_when_forgetting && flow->circuit.ops && flow->sources &&
                  flow->sinks);
     for (uint32_t index = 0; index < count; index++) {
         TW_TRY(add_op(flow, tw_node_at(&plan->order, index)));
         tw_op_schedule(flow->circuit.ops[index]);
     }
     trace_udfs(flow);
-    for (uint32_t index = 0; index < flow->source_count; index++) {
-        tw_source_op *each = flow->sources[index];
-        each->source = each->op.node->source.connector;
-        each->source->keeps_order = each->op.node->source.must_keep_order;
-        tw_status status = each->source->class->open(each->source, host, each->op.node->is_observed, &lead->error);
-        TW_TRY(tw_op_blame(&each->op, status, lead));
+    for (uint32_t index = 0; index < flow->source_count && !(flow->crew && tw_crew_follows(flow->crew)); index++) {
+        TW_TRY(tw_dataflow_open_source(flow->sources[index], host, lead));
     }
     return TW_OK;
 }
@@ -165,10 +174,11 @@ void tw_dataflow_close(tw_dataflow *flow) {
     }
 }
 
-static tw_status finish_op(tw_op *op, tw_worker *lead) {
+static tw_status finish_op(tw_op *op, bool *is_due, tw_worker *lead) {
     tw_arena_mark mark = tw_arena_here(&lead->scratch);
     tw_workers_expect_calls(lead->all, op->leads_to_udf);
-    tw_status status = op->class->finish ? op->class->finish(op, lead) : TW_OK;
+    tw_status status = op->meets ? op->class->meet(op, is_due, lead) : TW_OK;
+    status = status == TW_OK && *is_due && op->class->finish ? op->class->finish(op, lead) : status;
     for (uint32_t index = 0; op->circuit->is_first && status == TW_OK && index < op->output_count; index++) {
         const tw_edge *edge = &op->outputs[index];
         tw_workers_expect_calls(lead->all, false);
@@ -190,9 +200,50 @@ bool tw_dataflow_has_script(const tw_dataflow *flow) {
 
 void tw_dataflow_skip_first_commit(tw_dataflow *flow) {
     flow->circuit.is_first = false;
-    for (size_t word = 0; word < due_words(flow->op_count); word++) {
+    for (size_t word = 0; word < tw_op_words(flow); word++) {
         flow->circuit.due[word] = 0;
     }
+}
+
+static tw_status show_again(void *table, tw_entry *const *groups, uint32_t count, tw_worker *worker) {
+    for (uint32_t at = 0; at < count; at++) {
+        TW_TRY(tw_group_show(table, groups[at], NULL));
+    }
+    return tw_touch_entries(&((tw_group_table *)table)->keys, groups, count, worker);
+}
+
+tw_status tw_dataflow_show_kept_groups(tw_dataflow *flow, tw_worker *lead) {
+    for (uint32_t index = 0; index < flow->op_count; index++) {
+        const tw_op *op = flow->circuit.ops[index];
+        bool is_kept = op->node->kind == TW_NODE_GROUP && op->node->group.is_kept;
+        TW_TRY(is_kept ? tw_key_table_each(op->kept->table, show_again, op->kept->table->owner, lead) : TW_OK);
+    }
+    return TW_OK;
+}
+
+tw_status tw_dataflow_compute(tw_dataflow *flow, tw_worker *lead) {
+    for (size_t word = 0; word < tw_op_words(flow);) {
+        _Atomic uint64_t *due = &flow->circuit.due[word];
+        uint64_t own = atomic_load_explicit(due, memory_order_relaxed);
+        uint64_t bits = own | flow->expected[word];
+        if (bits == 0) {
+            word++;
+            continue;
+        }
+        tw_op *op = flow->circuit.ops[(64 * word) + (size_t)__builtin_ctzll(bits)];
+        uint64_t bit = bits & -bits;
+        bool is_due = own & bit;
+        TW_ASSERT(op->meets == ((flow->expected[word] & bit) != 0));
+        TW_TRY(finish_op(op, &is_due, lead));
+        atomic_store_explicit(due, atomic_load_explicit(due, memory_order_relaxed) & ~bit, memory_order_relaxed);
+        flow->expected[word] &= ~bit;
+        if (op->meets && is_due) {
+            tw_expect_meetings_after(flow, op);
+        }
+        /* Only a loop's end makes earlier operators due. */
+        word = op->node->kind == TW_NODE_LOOP_END ? 0 : word;
+    }
+    return TW_OK;
 }
 
 static tw_status commit(tw_dataflow *flow, tw_worker *lead) {
@@ -200,20 +251,7 @@ static tw_status commit(tw_dataflow *flow, tw_worker *lead) {
         TW_TRY(tw_sink_op_defer(flow->sinks[index], flow->computed_time, lead));
     }
     flow->computed_time = flow->circuit.time;
-    for (size_t word = 0; word < due_words(flow->op_count);) {
-        _Atomic uint64_t *due = &flow->circuit.due[word];
-        uint64_t bits = atomic_load_explicit(due, memory_order_relaxed);
-        if (bits == 0) {
-            word++;
-            continue;
-        }
-        tw_op *op = flow->circuit.ops[(64 * word) + (size_t)__builtin_ctzll(bits)];
-        TW_TRY(finish_op(op, lead));
-        atomic_store_explicit(due, atomic_load_explicit(due, memory_order_relaxed) & ~(bits & -bits),
-                              memory_order_relaxed);
-        /* Only a loop's end makes earlier operators due. */
-        word = op->node->kind == TW_NODE_LOOP_END ? 0 : word;
-    }
+    TW_TRY(flow->crew ? tw_crew_compute(flow->crew, lead) : tw_dataflow_compute(flow, lead));
     flow->circuit.is_first = false;
     for (uint32_t index = 0; !flow->defers_publishing && index < flow->sink_count; index++) {
         TW_TRY(tw_op_blame(flow->sinks[index], tw_sink_op_publish(flow->sinks[index], lead), lead));
@@ -227,7 +265,7 @@ tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead) {
     if (!circuit->has_forgetting) {
         return TW_OK;
     }
-    for (size_t word = 0; word < due_words(flow->op_count); word++) {
+    for (size_t word = 0; word < tw_op_words(flow); word++) {
         atomic_store_explicit(&circuit->due[word], circuit->due_when_forgetting[word], memory_order_relaxed);
         circuit->due_when_forgetting[word] = 0;
     }
@@ -248,8 +286,7 @@ tw_status tw_dataflow_settle_sources(tw_dataflow *flow, tw_worker *lead) {
     return TW_OK;
 }
 
-bool tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush) {
-    bool flushes = false;
+tw_status tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush, bool *flushes, tw_worker *lead) {
     for (uint32_t index = 0; index < flow->op_count; index++) {
         tw_op *op = flow->circuit.ops[index];
         bool ends_now = !op->has_ended && op->node->input_count > 0;
@@ -257,13 +294,14 @@ bool tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush) {
             ends_now = tw_op_of(op, op->node->inputs[input])->has_ended;
         }
         bool holds_rows = ends_now && op->class->end && op->class->end(op);
+        TW_TRY(ends_now && op->class->end && op->meets ? tw_crew_end_op(flow->crew, op, &holds_rows, lead) : TW_OK);
         op->has_ended |= ends_now && (may_flush || !holds_rows);
         if (holds_rows && may_flush) {
             tw_op_schedule(op);
-            flushes = true;
+            *flushes = true;
         }
     }
-    return flushes;
+    return TW_OK;
 }
 
 tw_status tw_dataflow_end_sinks(tw_dataflow *flow, tw_worker *lead) {

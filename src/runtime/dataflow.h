@@ -39,13 +39,20 @@ typedef struct {
     bool defers_publishing; /* Commits wait in the sinks' operators, until they are told to publish. */
     uint64_t computed_time; /* Of the last commit. */
     bool calls_back;        /* Some operator can run the user's code. */
+
+    struct tw_crew *crew; /* NULL unless the run has several ranks. Then these are sets of operators; see meetings.h. */
+    uint64_t *expected, *next_meetings;
 } tw_dataflow;
+
+/* The size of a set of its operators, a bit each. */
+static inline size_t tw_op_words(const tw_dataflow *flow) { return (flow->op_count / 64) + 1; }
 
 /* The first time that the commit after the one at `time` can have. */
 static inline uint64_t tw_time_after(uint64_t time) { return (time | 1) + 1; }
 
-/* Makes the operators, and opens the sources. Failures are described in the lead's error. */
+/* Makes the operators, and on the leader opens the sources. Failures are described in the lead's error. */
 TW_MUST_CHECK tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host);
+TW_MUST_CHECK tw_status tw_dataflow_open_source(tw_source_op *source, tw_host *host, tw_worker *lead);
 /* Opening a sink can empty a file, so whatever else can fail goes first. */
 TW_MUST_CHECK tw_status tw_dataflow_open_sinks(tw_dataflow *flow, tw_worker *lead);
 /* Follows every open, even a failed one. */
@@ -55,6 +62,10 @@ void tw_dataflow_close(tw_dataflow *flow);
 bool tw_dataflow_has_script(const tw_dataflow *flow);
 /* For operators whose state has been loaded. */
 void tw_dataflow_skip_first_commit(tw_dataflow *flow);
+/* For groups whose state has been loaded into a run that starts over, and so has yet to show them. */
+TW_MUST_CHECK tw_status tw_dataflow_show_kept_groups(tw_dataflow *flow, tw_worker *lead);
+/* Visits the operators that are due. */
+TW_MUST_CHECK tw_status tw_dataflow_compute(tw_dataflow *flow, tw_worker *lead);
 /* Reads the sources that have been scheduled, computes what follows, and publishes it. Then does the same for what that
  * has left to forget. */
 TW_MUST_CHECK tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead);
@@ -62,8 +73,8 @@ TW_MUST_CHECK tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead);
 TW_MUST_CHECK tw_status tw_dataflow_settle_sources(tw_dataflow *flow, tw_worker *lead);
 
 /* Marks the operators whose sources have ended. One that holds rows back is left alone, with all after it, unless
- * `may_flush`. Then it is made due, and the result is true. */
-bool tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush);
+ * `may_flush`. Then it is made due, and `*flushes` is set. */
+TW_MUST_CHECK tw_status tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush, bool *flushes, tw_worker *lead);
 /* Tells each sink that is so marked, once. */
 TW_MUST_CHECK tw_status tw_dataflow_end_sinks(tw_dataflow *flow, tw_worker *lead);
 

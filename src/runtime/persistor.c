@@ -155,13 +155,13 @@ tw_status tw_persistor_release(tw_persistor *self, tw_worker *lead) {
     self->unsynced_since_ms = 0;
     TW_TRY(tw_dataflow_settle_sources(self->flow, lead));
     uint64_t due_ms = tw_persistor_due_ms(self);
-    TW_TRY(due_ms != TW_NEVER && due_ms <= tw_steady_ms() ? tw_start_checkpoint(self, &lead->error) : TW_OK);
+    TW_TRY(due_ms != TW_NEVER && due_ms <= tw_steady_ms() ? tw_start_checkpoint(self, lead) : TW_OK);
     self->has_failed = false;
     return TW_OK;
 }
 
 tw_status tw_persistor_end(tw_persistor *self, tw_worker *lead) {
-    TW_TRY(can_checkpoint(self) ? tw_start_checkpoint(self, &lead->error) : TW_OK);
+    TW_TRY(can_checkpoint(self) ? tw_start_checkpoint(self, lead) : TW_OK);
     /* Tests that choose when checkpoints come need its writes in one order. */
     if (!self->options.checkpoint_bytes) {
         tw_checkpoint_help(&self->checkpoint);

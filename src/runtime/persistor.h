@@ -81,7 +81,7 @@ tw_source_op *tw_persisted_source(const tw_persistor *self, uint64_t identity);
 
 /* Lists the tables that checkpoints hold, and sets `catalog.program`. */
 TW_MUST_CHECK tw_status tw_list_state(tw_persistor *self);
-TW_MUST_CHECK tw_status tw_start_checkpoint(tw_persistor *self, tw_error *err);
+TW_MUST_CHECK tw_status tw_start_checkpoint(tw_persistor *self, tw_worker *lead);
 /* Loads what this run can use of checkpoint `number`. Sets `is_restored` if that takes the place of the earlier
  * journal. */
 TW_MUST_CHECK tw_status tw_load_checkpoint(tw_persistor *self, uint64_t number, tw_worker *lead);

@@ -1,4 +1,5 @@
 /* Makes the journal's commits again. A sink that has had one does not see it, and nothing is reported twice. */
+#include "runtime/crew.h"
 #include "runtime/persistor.h"
 #include "state/saved_chunk.h"
 
@@ -118,6 +119,13 @@ static tw_status take_part(void *context, const tw_part *part) {
     return TW_OK;
 }
 
+static tw_status learn_results(void *context, const tw_part *part) {
+    const replay *job = context;
+    tw_crew *crew = job->self->flow->crew;
+    TW_TRY(crew && part->kind == TW_PART_RESULTS ? tw_crew_teach(crew, part, job->lead) : TW_OK);
+    return tw_calls_load(&job->self->calls, part);
+}
+
 static void set_ended(tw_dataflow *flow, bool finite_ones_have) {
     for (uint32_t index = 0; index < flow->op_count; index++) {
         tw_op *op = flow->circuit.ops[index];
@@ -157,12 +165,12 @@ static tw_status replay_commit(void *context, tw_record_kind kind, tw_saved payl
     self->has_new_state = true;
     TW_TRY(take_finite_sources(job));
     TW_TRY(tw_each_part(payload, NULL, take_part, job, NULL));
-    TW_TRY(circuit->call_log ? tw_each_part(payload, &self->blobs, tw_calls_load, &self->calls, &job->lead->error)
+    TW_TRY(circuit->call_log ? tw_each_part(payload, &self->blobs, learn_results, job, &job->lead->error)
                              : TW_OK);
     if (!head->is_flush) {
         tw_idleness_schedule(job->idleness);
     } else if (self->resumes) {
-        tw_dataflow_end_ops(self->flow, true);
+        TW_TRY(tw_dataflow_end_ops(self->flow, true, &(bool){false}, job->lead));
     }
     return run_commit(job);
 }
@@ -211,7 +219,7 @@ static tw_status resume(replay *job) {
                 self->folder.address);
     }
     if (makes_new_calls(self) && self->has_new_state && !self->options.drops_history) {
-        TW_TRY(tw_start_checkpoint(self, &job->lead->error));
+        TW_TRY(tw_start_checkpoint(self, job->lead));
         TW_TRY(tw_checkpoint_wait(&self->checkpoint, &job->lead->error));
     }
     return tw_persistor_publish(self, job->lead);

@@ -6,6 +6,7 @@
 
 #include "base/os_wait.h"
 #include "plan/passes.h"
+#include "runtime/crew.h"
 #include "runtime/scheduler.h"
 
 /* The first entries of `awaited`. Each source's descriptor follows. */
@@ -16,6 +17,7 @@ struct tw_run {
     tw_plan *plan;
     tw_scheduler scheduler;
     tw_persistor persistor;
+    tw_crew crew;
     tw_bell bell;
     tw_awaited *awaited;
     bool has_one_live_input; /* Which the program alone commits. */
@@ -148,9 +150,20 @@ static void sleep_until_news(tw_run *run, bool has_polled) {
     }
 }
 
+static tw_status follow(tw_run *run, tw_error *err) {
+    tw_worker *lead = lead_of(run);
+    lead->error.status = tw_error_complete(&lead->error, tw_crew_follow(&run->crew, lead));
+    *err = lead->error;
+    tw_crew_close(&run->crew, err, lead);
+    return err->status;
+}
+
 tw_status tw_run_wait(tw_run *run, tw_error *err) {
     const tw_dataflow *flow = &run->scheduler.flow;
     tw_workers_serve_interrupts(run->host.workers);
+    if (tw_crew_follows(&run->crew)) {
+        return follow(run, err);
+    }
     for (driver_turn turn; (turn = enter_as_driver(run)) != DRIVER_IS_DONE;) {
         if (turn == DRIVER_ENTERED) {
             for (uint32_t index = 0; index < flow->source_count; index++) {
@@ -202,29 +215,39 @@ static tw_status open_dataflow(tw_run *run) {
     tw_dataflow *flow = &run->scheduler.flow;
     tw_persistor *persistor = run->scheduler.persistor;
     TW_TRY(tw_dataflow_open(flow, run->plan, &run->host));
+    TW_TRY(flow->crew ? tw_crew_share_sources(flow->crew, run->plan, &run->host, lead_of(run)) : TW_OK);
+    if (tw_crew_follows(&run->crew)) {
+        return TW_OK;
+    }
     TW_TRY(persistor ? tw_persistor_recover(persistor, flow, lead_of(run)) : TW_OK);
     TW_TRY(tw_dataflow_open_sinks(flow, lead_of(run)));
     return persistor ? tw_persistor_begin(persistor, lead_of(run)) : TW_OK;
 }
 
-static tw_status start(tw_run *run, const tw_run_options *options, tw_error *err) {
+static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     tw_plan *plan = run->plan;
+    tw_dataflow *flow = &run->scheduler.flow;
+    TW_TRY(options->team ? tw_crew_open(&run->crew, flow, plan, options, err) : TW_OK);
     run->host.workers = tw_workers_create(plan->memory, options);
     TW_TRY_ALLOC(run->host.workers);
     tw_workers_serve_interrupts(run->host.workers); /* Opening a connector may wait for its server. */
     TW_TRY(tw_bell_open(&run->bell, err));
     TW_TRY(tw_plan_sort(plan));
-    TW_TRY(describe_sources(run, err));
+    TW_TRY(tw_crew_follows(&run->crew) ? TW_OK : describe_sources(run, err));
     tw_persistor *persistor = options->persistence ? &run->persistor : NULL;
     TW_TRY(persistor ? tw_persistor_prepare(persistor, plan, options->persistence, &run->host, err) : TW_OK);
     run->scheduler.persistor = persistor;
-    tw_status status = tw_optimise(plan, options);
-    *err = plan->error;
-    TW_TRY(status);
-    tw_dataflow *flow = &run->scheduler.flow;
-    status = open_dataflow(run);
+    tw_status status = flow->crew ? tw_crew_share_facts(flow->crew, plan, persistor, lead_of(run)) : TW_OK;
     *err = lead_of(run)->error;
     TW_TRY(status);
+    status = tw_optimise(plan, options);
+    *err = plan->error;
+    TW_TRY(status);
+    status = open_dataflow(run);
+    *err = lead_of(run)->error;
+    if (status != TW_OK || tw_crew_follows(&run->crew)) {
+        return status;
+    }
     TW_TRY(tw_scheduler_init(&run->scheduler));
     run->awaited = TW_ARRAY(&plan->arena, tw_awaited, FIRST_SOURCE + flow->source_count);
     TW_TRY_ALLOC(run->awaited);
@@ -253,10 +276,14 @@ tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **o
     run->bell = TW_BELL_CLOSED;
     tw_mutex_init(&run->mutex);
     tw_condition_init(&run->has_changed);
-    tw_status status = start(run, options ? options : &(tw_run_options){0}, err);
+    tw_error_complete(&run->outcome, TW_CANCELLED);
+    tw_run_options own = options ? *options : (tw_run_options){0};
+    tw_status status = start(run, &own, err);
     if (status != TW_OK) {
+        tw_error_complete(err, status);
+        run->outcome = *err;
         tw_run_destroy(run);
-        return tw_error_complete(err, status);
+        return status;
     }
     *out = run;
     return TW_OK;
@@ -266,16 +293,20 @@ void tw_run_destroy(tw_run *run) {
     if (!run) {
         return;
     }
-    if (run->host.workers) {
+    tw_mutex_lock(&run->mutex);
+    if (run->owner) {
         tw_workers_cancel(run->host.workers);
     }
-    tw_mutex_lock(&run->mutex);
     run->has_ended = true;
     tw_condition_wake_all(&run->has_changed);
     while (run->owner) {
         tw_condition_wait(&run->has_changed, &run->mutex);
     }
     tw_mutex_unlock(&run->mutex);
+    tw_crew_close(&run->crew, &run->outcome, run->host.workers ? lead_of(run) : NULL);
+    if (run->host.workers) {
+        tw_workers_cancel(run->host.workers);
+    }
     tw_persistor_stop(&run->persistor);
     tw_dataflow_close(&run->scheduler.flow);
     tw_persistor_free(&run->persistor);

@@ -1,11 +1,13 @@
 /* What goes into a checkpoint, and comes out of one. Its summary is a head, the sources' positions, and small state. */
+#include "runtime/crew.h"
 #include "runtime/persistor.h"
-#include "state/group_table.h"
+#include "state/ordered_index.h"
 
 typedef struct {
     uint64_t program; /* 0 if the run did not resume. Then it has only the groups that are kept. */
     uint64_t time, uptime_ms;
     uint64_t partitioning; /* Where this is the same, each stored partition loads into one. */
+    uint64_t rank_count;
 } summary_head;
 
 static uint64_t partitioning(void) {
@@ -46,7 +48,7 @@ tw_status tw_list_state(tw_persistor *self) {
         const tw_op *op = flow->circuit.ops[index];
         program += op->node->kind == TW_NODE_SINK ? op->node->fingerprint : 0;
         for (const tw_kept *kept = saved_of(self, op); kept; kept = kept->next) {
-            tw_named_table named = {identity_of(op, kept), kept->table};
+            tw_named_table named = {identity_of(op, kept), kept->table, kept};
             program += named.identity;
             TW_TRY(kept->table ? tw_buffer_append(&self->scratch, &named, sizeof named) : TW_OK);
         }
@@ -89,8 +91,10 @@ static tw_status save_small_state(const tw_persistor *self, tw_buffer *out) {
     return TW_OK;
 }
 
-static tw_status start(tw_persistor *self, tw_buffer *summary, tw_error *err) {
-    summary_head head = {self->catalog.program, self->catalog.last_time, self->flow->circuit.uptime_ms, partitioning()};
+static tw_status start(tw_persistor *self, tw_buffer *summary, tw_worker *lead) {
+    tw_error *err = &lead->error;
+    tw_crew *crew = self->flow->crew;
+    summary_head head = {self->catalog.program, self->catalog.last_time, self->flow->circuit.uptime_ms, partitioning(), crew ? crew->post.size : 1};
     self->checkpoint.dead_blobs.size = 0;
     self->checkpoint.drops_history = self->options.drops_history;
     TW_TRY(tw_record_begin(summary));
@@ -100,13 +104,16 @@ static tw_status start(tw_persistor *self, tw_buffer *summary, tw_error *err) {
     TW_TRY(tw_blobs_end_census(&self->blobs, &self->checkpoint.dead_blobs, err));
     TW_TRY(save_small_state(self, summary));
     TW_TRY(tw_persistor_begin_segment(self, err));
-    return tw_checkpoint_start(&self->checkpoint, &self->folder, self->journal.segment.number, summary, err);
+    TW_TRY(tw_checkpoint_create(&self->checkpoint, &self->folder, self->journal.segment.number, summary, err));
+    TW_TRY(crew ? tw_crew_save(crew, &self->checkpoint, lead) : TW_OK);
+    tw_checkpoint_start(&self->checkpoint);
+    return TW_OK;
 }
 
-tw_status tw_start_checkpoint(tw_persistor *self, tw_error *err) {
-    TW_TRY(tw_checkpoint_wait(&self->checkpoint, err));
+tw_status tw_start_checkpoint(tw_persistor *self, tw_worker *lead) {
+    TW_TRY(tw_checkpoint_wait(&self->checkpoint, &lead->error));
     tw_buffer summary = tw_buffer_make(self->plan->memory);
-    tw_status status = start(self, &summary, err);
+    tw_status status = start(self, &summary, lead);
     tw_buffer_free(&summary);
     self->has_new_state = false;
     self->checkpointed_bytes = self->journal.written_bytes + self->blobs.written_bytes;
@@ -142,12 +149,35 @@ static tw_status load_summary(const tw_persistor *self, tw_saved rest, tw_error 
     return TW_OK;
 }
 
-/* The run starts over, so a group that is kept has yet to show anything. */
-static tw_status show_again(void *table, tw_entry *const *groups, uint32_t count, tw_worker *worker) {
-    for (uint32_t at = 0; at < count; at++) {
-        TW_TRY(tw_group_show(table, groups[at], NULL));
+typedef struct {
+    const tw_persistor *self;
+    uint32_t rank_count;
+} loading;
+
+static tw_status load_partition(void *context, uint64_t identity, tw_saved entries, tw_worker *worker) {
+    const loading *job = context;
+    const tw_checkpoint *own = &job->self->checkpoint;
+    tw_crew *crew = job->self->flow->crew;
+    for (const tw_named_table *named = own->tables; named < own->tables + own->table_count; named++) {
+        uint64_t rank = identity - named->identity;
+        if (rank < job->rank_count) {
+            TW_TRY(crew ? tw_crew_deal(crew, named->owner, (uint32_t)rank, job->rank_count, entries, worker)
+                        : tw_key_table_load(named->table, &(tw_buffer){.data = entries.next, .size = entries.size}, false));
+        }
     }
-    return tw_touch_entries(&((tw_group_table *)table)->keys, groups, count, worker);
+    return TW_OK;
+}
+
+static tw_status load_tables(const tw_persistor *self, const tw_stored_file *file, const summary_head *head, tw_worker *lead) {
+    tw_crew *crew = self->flow->crew;
+    bool is_alike = head->partitioning == partitioning();
+    if (crew && !is_alike) {
+        return tw_refuse_state(&self->folder, &lead->error, "another version partitioned it differently. Run once in a single process");
+    }
+    loading job = {self, (uint32_t)head->rank_count};
+    TW_TRY(tw_checkpoint_each_partition(file, load_partition, &job, is_alike && !crew && job.rank_count == 1, lead));
+    TW_TRY(crew ? tw_crew_end_dealing(crew, lead) : TW_OK);
+    return tw_dataflow_show_kept_groups(self->flow, lead);
 }
 
 static bool can_restore(const tw_persistor *self, const summary_head *head) {
@@ -159,7 +189,6 @@ static bool can_restore(const tw_persistor *self, const summary_head *head) {
 }
 
 static tw_status load(tw_persistor *self, const tw_stored_file *file, tw_buffer *summary, tw_worker *lead) {
-    const tw_checkpoint *own = &self->checkpoint;
     TW_TRY(tw_checkpoint_read_summary(file, summary, &lead->error));
     tw_saved rest = {summary->data, summary->size};
     const summary_head *head = tw_saved_take(&rest, sizeof *head);
@@ -168,13 +197,7 @@ static tw_status load(tw_persistor *self, const tw_stored_file *file, tw_buffer 
         self->uptime_ms = head->uptime_ms;
         TW_TRY(load_summary(self, rest, &lead->error));
     }
-    if (self->resumes ? self->is_restored : self->keeps_groups) {
-        TW_TRY(tw_checkpoint_load(file, own->tables, own->table_count, head->partitioning == partitioning(), lead));
-    }
-    for (size_t index = 0; !self->resumes && index < own->table_count; index++) {
-        TW_TRY(tw_key_table_each(own->tables[index].table, show_again, own->tables[index].table->owner, lead));
-    }
-    return TW_OK;
+    return (self->resumes ? self->is_restored : self->keeps_groups) ? load_tables(self, file, head, lead) : TW_OK;
 }
 
 tw_status tw_load_checkpoint(tw_persistor *self, uint64_t number, tw_worker *lead) {

@@ -145,7 +145,7 @@ static tw_status poll_all(tw_scheduler *scheduler, tw_worker *lead, tw_outlook *
         if (ended_count > scheduler->ended_count) {
             TW_TRY(scheduler->persistor ? tw_persistor_release(scheduler->persistor, lead) : TW_OK);
             /* A flush would take a time that a script may still need. */
-            scheduler->must_flush |= tw_dataflow_end_ops(flow, !tw_dataflow_has_script(flow));
+            TW_TRY(tw_dataflow_end_ops(flow, !tw_dataflow_has_script(flow), &scheduler->must_flush, lead));
             if (scheduler->must_flush) {
                 *outlook = (tw_outlook){.can_commit = true};
                 return TW_OK;

@@ -83,6 +83,63 @@ tw_status tw_schedule_take(tw_schedule *self, tw_instant last, tw_due_step *step
     return tw_key_table_tidy(&self->keys, lead);
 }
 
+/* Sifting. The rows that fail are added once more, with the opposite weight. */
+
+typedef struct {
+    tw_schedule *schedule;
+    tw_row_test *test;
+    void *context;
+    tw_buffer failed; /* Of void *. */
+} sifting;
+
+static tw_status list_failed(sifting *job, tw_worker *lead) {
+    tw_entry *entry = only_entry(job->schedule);
+    void **rows = TW_ARRAY(&lead->scratch, void *, TW_CHUNK_ROWS);
+    uint8_t *passes = TW_ARRAY(&lead->scratch, uint8_t, TW_CHUNK_ROWS);
+    TW_TRY_ALLOC(rows && passes);
+    for (tw_index_run run = tw_timeline_from(job->schedule, entry, TW_BEFORE_ALL); run.count;) {
+        uint32_t count = 0;
+        for (; count < TW_CHUNK_ROWS && run.count; tw_timeline_step(job->schedule, entry, &run)) {
+            rows[count++] = (void *)run.first;
+        }
+        tw_arena_mark mark = tw_arena_here(&lead->scratch);
+        TW_TRY(job->test(job->context, rows, count, passes, lead));
+        tw_arena_rewind(&lead->scratch, mark);
+        for (uint32_t at = 0; at < count; at++) {
+            TW_TRY(passes[at] ? TW_OK : tw_buffer_append(&job->failed, (const void *)&rows[at], sizeof(void *)));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status cancel_failed(const sifting *job, tw_worker *lead) {
+    tw_schedule *self = job->schedule;
+    size_t width = self->form.layout.width;
+    size_t count = job->failed.size / sizeof(void *);
+    char *records = tw_arena_alloc(&lead->scratch, count * width);
+    int64_t *weights = TW_ARRAY(&lead->scratch, int64_t, count);
+    TW_TRY_ALLOC(records && weights);
+    for (size_t at = 0; at < count; at++) {
+        const char *row = ((char *const *)job->failed.data)[at];
+        TW_TRY(tw_record_keep(&self->form.layout, records + (at * width), row, &lead->scratch));
+        weights[at] = -tw_item_weight(&self->form, row);
+    }
+    for (size_t at = 0; at < count; at += TW_CHUNK_ROWS) {
+        uint32_t some = (uint32_t)TW_MIN(count - at, TW_CHUNK_ROWS);
+        tw_timed_rows rows = {.rows = records + (at * width), .weights = weights + at};
+        TW_TRY(add_packed(self, rows, some, tw_all_rows(), some, lead));
+    }
+    return tw_schedule_settle(self, lead);
+}
+
+tw_status tw_schedule_sift(tw_schedule *self, tw_row_test *test, void *context, tw_worker *lead) {
+    sifting job = {self, test, context, tw_buffer_make(self->keys.memory)};
+    tw_status status = only_entry(self) ? list_failed(&job, lead) : TW_OK;
+    status = status == TW_OK ? cancel_failed(&job, lead) : status;
+    tw_buffer_free(&job.failed);
+    return status;
+}
+
 typedef struct {
     tw_key_table *table;
     tw_entries_step *step;

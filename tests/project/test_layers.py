@@ -6,7 +6,7 @@ from pathlib import Path
 from .checkout import ROOT
 
 # A folder under src/ may include from itself, and from those before it here.
-LAYERS = "base value column expr plan state index ops format connect persist runtime api".split()  # noqa: SIM905
+LAYERS = "base team value column expr plan state index ops format connect persist runtime api".split()  # noqa: SIM905
 
 # Headers with no call to the operating system. Any other belongs in src/base/os_*.
 PORTABLE_HEADERS = {

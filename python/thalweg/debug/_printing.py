@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from thalweg import _team
 from thalweg._engine import Pointer
 from thalweg._json import Json
 from thalweg._layout import as_columns
@@ -34,6 +35,8 @@ def compute_and_print(
     ^YYY4HAB... | 1 |
     ^Z3QWT29... | 2 | b
     """
+    if _team.follows():
+        return
     for table, changes in zip(tables, compute_changes(tables, kwargs, n_rows), strict=True):
         rows = _ordered(list(final_rows(changes, kwargs).items()), lambda row: row)
         _print(list(table._columns), rows[:n_rows], include_id, short_pointers)
@@ -43,6 +46,8 @@ def compute_and_print_update_stream(
     *tables: Table, include_id: bool = True, short_pointers: bool = True, n_rows: int | None = None, **kwargs: Any
 ) -> None:
     """Like `compute_and_print`, but print every change, with its `__time__` and a `__diff__` of 1 or -1."""
+    if _team.follows():
+        return
     for table, changes in zip(tables, compute_changes(tables, kwargs), strict=True):
         rows = _ordered([(key, (*row, time, diff)) for key, row, time, diff in changes], lambda row: row[-2:] + row)
         _print([*table._columns, TIME, DIFF], rows[:n_rows], include_id, short_pointers)

@@ -33,7 +33,7 @@ class Reader:
         context = context_of(self._plan)
         context.on_close(self.run_has_ended.set)
         context.after_close(self.finish)
-        if not (context.storage and context.storage.stops_after_replay):
+        if context.reads_sources:
             lowering.producers.append(self)
 
     def start(self) -> None:

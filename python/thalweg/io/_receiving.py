@@ -87,7 +87,7 @@ class SubscribedSource(_sources.Connector):
     def read(self, lowering: Lowering) -> _Table:
         rows, input = self._format.open_input(lowering.plan, self._timer_ms, self._backlog_rows)
         storage = context_of(lowering.plan).storage
-        if not (storage and storage.stops_after_replay):
+        if context_of(lowering.plan).reads_sources:
             is_persisted = storage is not None and (self.name is not None or not storage.needs_names)
             batch_size = min(self._backlog_rows or _BATCH_MESSAGES, _BATCH_MESSAGES)
             terms = Terms(lowering, self.origin, self._label, is_persisted, batch_size)

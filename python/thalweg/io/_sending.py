@@ -39,7 +39,8 @@ class PublishingSink(BrokerSink):
         context, subject = context_of(lowering.plan), f"cannot write to {self.label}"
         publisher = self.connect(lowering)
         publisher.end_with(context)
-        or_fail(publisher.open, subject, self.origin)
+        if context.leads:
+            or_fail(publisher.open, subject, self.origin)
         outbox = _Outbox(publisher, Retry(context, subject, self.origin, is_endless=False), subject, self.origin)
         lowering.plan.publish(frame.table, self.output, outbox.send, outbox.flush)
 

@@ -20,7 +20,7 @@ class Config:
         snapshot_access: Set it to record a run, or to replay one without storing more.
         persistence_mode: What to keep; see `pw.PersistenceMode`.
         continue_after_replay: Whether the sources are read once a replay has ended.
-        worker_scaling_enabled: Is refused, since a run has one process.
+        worker_scaling_enabled: Is refused. To change the number of processes, restart the job with another.
         workload_tracking_window_ms: Has no effect.
     """
 

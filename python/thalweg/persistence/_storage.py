@@ -32,7 +32,7 @@ _announced: list[str | None] = []
 class Storage:
     """Close it once the engine has let go of it."""
 
-    def __init__(self, config: object, cache_folder: str | os.PathLike[str] | None, checkpoint_bytes: int) -> None:
+    def __init__(self, config: object, cache_folder: str | os.PathLike[str] | None, checkpoint_bytes: int, follows: bool) -> None:
         if not isinstance(config, Config):
             raise TypeError(f"persistence_config must be a pw.persistence.Config, not {config!r}")
         mode = _BY_ACCESS.get(config.snapshot_access, _BY_MODE[config.persistence_mode])
@@ -45,7 +45,7 @@ class Storage:
 
         with contextlib.ExitStack() as stack:
             folder, mirror = config.backend._address, None
-            if config.backend._connect:
+            if config.backend._connect and not follows:
                 store = config.backend._connect()  # First, since it says what to install.
                 from thalweg.persistence._mirror import Mirror
                 from thalweg.persistence._working_copy import working_copy
@@ -53,7 +53,7 @@ class Storage:
                 folder = stack.enter_context(working_copy())
                 mirror = Mirror(store, config.backend._address, folder, is_read_only)
                 stack.callback(mirror.close)
-            else:
+            elif not config.backend._connect:
                 self.cache_folder = self.cache_folder or folder
                 stack.enter_context(_announcing(folder))
             self.close = stack.pop_all().close

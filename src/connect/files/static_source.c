@@ -9,6 +9,7 @@ typedef struct {
     tw_tree tree;
     tw_buffer paths; /* They lie in the tree. */
     size_t read_count;
+    tw_buffer sizes; /* By path, as all ranks saw them, if they share the files. */
 } static_source;
 
 static size_t unread_count(const static_source *self) {
@@ -39,7 +40,7 @@ tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
 
 static tw_status open_source(tw_source *source, tw_host *host, const bool *is_observed, tw_error *err) {
     static_source *self = (static_source *)source;
-    self->paths = tw_buffer_make(host->memory);
+    self->paths = self->sizes = tw_buffer_make(host->memory);
     self->tree = (tw_tree){.pattern = &self->base.pattern,
                            .listener = {.on_seen = add_file, .context = self},
                            .workers = host->workers,
@@ -48,6 +49,31 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
     TW_TRY(tw_tree_init(&self->tree, host->memory));
     TW_TRY(tw_tree_refresh(&self->tree, self->tree.root, UINT32_MAX, err));
     return unread_count(self) ? TW_OK : tw_explain_no_files(&self->base, err);
+}
+
+/* Ranks share out small files whole. They all frame a large one, which is quick, and each decodes its own blocks. */
+
+enum { RANGES_WORTH_SPLITTING = 4 };
+
+static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
+    (void)lead;
+    static_source *self = (static_source *)source;
+    *hash = 1;
+    for (size_t index = 0; index < unread_count(self); index++) {
+        const char *path = ((const char *const *)self->paths.data)[index];
+        tw_stamp stamp;
+        stamp = tw_path_stamp(path, &stamp, NULL) ? stamp : (tw_stamp){0};
+        *hash = tw_digest(tw_digest(tw_digest(*hash, tw_hash_bytes(path, strlen(path))), stamp.size), (uint64_t)stamp.modified_ns);
+        TW_TRY(tw_save_word(&self->sizes, stamp.size));
+    }
+    return TW_OK;
+}
+
+/* Gives the size of a file that ranks split. Otherwise NULL. */
+static uint64_t *size_if_split(const static_source *self, size_t index) {
+    const tw_file_source *base = &self->base;
+    uint64_t *size = base->source.share.count ? (uint64_t *)self->sizes.data + index : NULL;
+    return size && *size > RANGES_WORTH_SPLITTING * tw_range_bytes(base->host->workers) && !tw_format_is_whole_file(base->options.format.kind) ? size : NULL;
 }
 
 /* With a bound, only reading tells whether a unit is the last. */
@@ -77,31 +103,35 @@ static tw_status describe_file(void *context, tw_reading *reading) {
 }
 
 static tw_status emit_block(void *context, tw_reading *reading, const tw_block *block, tw_worker *worker) {
-    tw_emitter *emitter = &((tw_file_source *)context)->emitter;
-    return block->kind == TW_BLOCK_HEADER
-               ? TW_OK
-               : tw_emit_records(emitter, &reading->file, block->bytes, block->offset, false, worker);
+    tw_file_source *self = context;
+    bool is_own = !reading->context || tw_share_has(self->source.share, block->offset / tw_range_bytes(worker->all));
+    return block->kind != TW_BLOCK_HEADER && is_own
+               ? tw_emit_records(&self->emitter, &reading->file, block->bytes, block->offset, false, worker)
+               : TW_OK;
 }
 
 static tw_status read_files(static_source *self, size_t count, tw_worker *lead) {
     tw_reading *readings = TW_ZEROS(&lead->scratch, tw_reading, count);
     tw_line_cursor *lines = TW_ZEROS(&lead->scratch, tw_line_cursor, count);
     TW_TRY_ALLOC(readings && lines);
-    const char *const *paths = (const char *const *)self->paths.data + self->read_count;
-    for (size_t index = 0; index < count; index++) {
-        readings[index].file = (tw_record_file){.path = paths[index], .lines = &lines[index]};
+    size_t end = self->read_count + count;
+    for (count = 0; self->read_count < end; self->read_count++) {
+        const char *path = ((const char *const *)self->paths.data)[self->read_count];
+        readings[count].file = (tw_record_file){.path = path, .lines = &lines[count]};
+        readings[count].context = size_if_split(self, self->read_count);
+        count += readings[count].context || tw_share_has(self->base.source.share, self->read_count);
     }
-    self->read_count += count;
     TW_TRY(tw_run_tasks(lead, count, tw_scan_cost(0, count), plan_reading, readings));
     tw_scan_job job = {
         .emitter = &self->base.emitter, .describe = describe_file, .on_block = emit_block, .context = self};
     TW_TRY(tw_scan(&job, readings, count, lead));
     for (size_t index = 0; index < count; index++) {
-        if (readings[index].was_disturbed) {
+        const uint64_t *agreed_size = readings[index].context;
+        if (readings[index].was_disturbed || (agreed_size && *agreed_size != readings[index].stamp.size)) {
             TW_TRY(tw_report(lead, self->base.source.origin, TW_IO_FAILED,
                              "%s was removed or rewritten before it could be read to its end. Run again once it is "
                              "still, or follow it with mode=\"streaming\"",
-                             paths[index]));
+                             readings[index].file.path));
         }
     }
     return TW_OK;
@@ -129,6 +159,7 @@ static void close_source(tw_source *source) {
     static_source *self = (static_source *)source;
     tw_tree_free(&self->tree);
     tw_buffer_free(&self->paths);
+    tw_buffer_free(&self->sizes);
     tw_file_source_close(&self->base);
 }
 
@@ -139,6 +170,7 @@ tw_file_source *tw_static_source_create(tw_arena *arena) {
                                           .read = read_source,
                                           .close = close_source,
                                           .check_output = check_output,
+                                          .outline = outline,
                                           .keeping = &tw_file_keeping};
     static_source *self = TW_ZEROS(arena, static_source, 1);
     if (self) {

@@ -166,7 +166,7 @@ tw_status tw_kafka_consumer_open(tw_kafka_consumer *self, const tw_kafka_read_op
     return TW_OK;
 }
 
-static tw_status list_wanted(tw_kafka_consumer *self, tw_kafka_list *wanted, tw_error *err) {
+static tw_status list_wanted(tw_kafka_consumer *self, tw_share share, tw_kafka_list *wanted, tw_error *err) {
     for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
         tw_kafka_partition *each = partitions_of(self) + number;
         if (each->next > each->end) {
@@ -176,7 +176,7 @@ static tw_status list_wanted(tw_kafka_consumer *self, tw_kafka_list *wanted, tw_
                                  number, each->next, each->end);
         }
         each->taken = each->next;
-        each->is_assigned = self->is_static && TW_MAX(each->next, 0) < each->end;
+        each->is_assigned = self->is_static && TW_MAX(each->next, 0) < each->end && tw_share_has(share, number);
         if (each->is_assigned) {
             tw_kafka.topic_partition_list_add(wanted, self->client.topic, (int32_t)number)->offset = each->next;
         }
@@ -188,13 +188,13 @@ static tw_status list_wanted(tw_kafka_consumer *self, tw_kafka_list *wanted, tw_
     return TW_OK;
 }
 
-tw_status tw_kafka_consumer_start(tw_kafka_consumer *self, tw_error *err) {
+tw_status tw_kafka_consumer_start(tw_kafka_consumer *self, tw_share share, tw_error *err) {
     rd_kafka_t *handle = self->client.handle;
     tw_kafka.poll_set_consumer(handle);
     self->queue = tw_kafka.queue_get_consumer(handle);
     tw_kafka.queue_io_event_enable(self->queue, self->bell.write_end, "", 1);
     tw_kafka_list *wanted = tw_kafka.topic_partition_list_new(1);
-    tw_status status = list_wanted(self, wanted, err);
+    tw_status status = list_wanted(self, share, wanted, err);
     rd_kafka_resp_err_t code =
         status == TW_OK ? (self->is_static ? tw_kafka.assign : tw_kafka.subscribe)(handle, wanted) : 0;
     tw_kafka.topic_partition_list_destroy(wanted);

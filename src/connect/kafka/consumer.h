@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/os_wait.h"
 #include "connect/kafka/client.h"
-#include "thalweg/chunk.h"
+#include "connect/source.h"
 
 enum { TW_KAFKA_HELD_MESSAGES = 16 * TW_CHUNK_ROWS };
 
@@ -48,7 +48,7 @@ tw_kafka_partition *tw_kafka_partition_at(tw_kafka_consumer *self, uint32_t numb
 TW_MUST_CHECK tw_status tw_kafka_consumer_open(tw_kafka_consumer *self, const tw_kafka_read_options *options,
                                                tw_memory *memory, tw_error *err);
 /* Starts to fetch, from each partition's `next`. */
-TW_MUST_CHECK tw_status tw_kafka_consumer_start(tw_kafka_consumer *self, tw_error *err);
+TW_MUST_CHECK tw_status tw_kafka_consumer_start(tw_kafka_consumer *self, tw_share share, tw_error *err);
 /* Follows every open, even a failed one. */
 void tw_kafka_consumer_close(tw_kafka_consumer *self);
 

@@ -44,6 +44,13 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
     return TW_OK;
 }
 
+/* Ranks share out the partitions. */
+static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
+    (void)lead;
+    *hash = tw_kafka_partition_count(&((kafka_source *)source)->consumer);
+    return TW_OK;
+}
+
 static void close_source(tw_source *source) { tw_kafka_consumer_close(&((kafka_source *)source)->consumer); }
 
 /* `read_count` messages are in the commit already. */
@@ -84,7 +91,7 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
     kafka_source *self = (kafka_source *)source;
     bool is_first = !self->has_started;
     self->has_started = true;
-    TW_TRY(is_first ? tw_kafka_consumer_start(&self->consumer, err) : TW_OK);
+    TW_TRY(is_first ? tw_kafka_consumer_start(&self->consumer, source->share, err) : TW_OK);
     if (self->options.is_static) {
         offer->has_unit = is_first || self->consumer.unfinished_count;
         offer->has_ended = !self->options.max_backlog_rows || !self->consumer.unfinished_count;
@@ -229,6 +236,7 @@ tw_status tw_kafka_source_create(const tw_kafka_read_options *options, tw_arena 
                                           .read = read_source,
                                           .settle = settle,
                                           .close = close_source,
+                                          .outline = outline,
                                           .keeping = &keeping};
     kafka_source *self = TW_ZEROS(arena, kafka_source, 1);
     TW_TRY_ALLOC(self);

@@ -50,10 +50,10 @@ class Follower:
         self.rows, self._input = lowering.plan.read_input(fields, not may_retract, False, source.timer_ms, 0)
         _engine.push_arrow(self._input, (self._layout.empty_batch(), False, lake.label), _engine.ARROW_LAKE)
 
-        if not context.storage:  # Rows that come before the run does let the planner know their number, and their end.
-            self._begin(None)
-        elif not context.storage.stops_after_replay:
+        if context.reads_sources and context.storage:
             lowering.producers.append(self)
+        elif context.reads_sources:  # Rows that come before the run let the planner know their number, and their end.
+            self._begin(None)
         if source.is_streaming:
             self._reader = Reader(lowering, source.origin, self._follow, self._input.abort)
         context.after_close(lake.disconnect)

@@ -74,7 +74,7 @@ class Route(_sources.Connector):
         fields = _sources.pushed_fields(self.schema)
         fields += [(KEY_FIELD, _dtype.POINTER.for_engine), (IS_UPSERT_FIELD, _dtype.BOOL.for_engine, True)]
         rows, input = plan.read_input(fields, True, False, self._timer_ms, 0)
-        if not (context.storage and context.storage.stops_after_replay):
+        if context.reads_sources:
             if webserver._server is None:
                 webserver._server = Server(webserver, self.origin)
                 context.on_close(webserver._server.close)

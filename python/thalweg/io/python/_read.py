@@ -122,7 +122,7 @@ class SubjectSource(_sources.Connector):
         plan = lowering.plan
         rows, input = self.open_input(plan)
         storage = context_of(plan).storage
-        if not (storage and storage.stops_after_replay):
+        if context_of(plan).reads_sources:
             is_persisted = storage is not None and (self.name is not None or not storage.needs_names)
             connection = Connection(self._subject, input, plan, self.origin, is_persisted)
             feed.thread = SubjectThread(self._subject, connection)

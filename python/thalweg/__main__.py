@@ -1,0 +1,5 @@
+"""`python -m thalweg`."""
+
+from thalweg._cli import main
+
+main()
