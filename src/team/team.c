@@ -221,9 +221,12 @@ static tw_status swap(tw_post *self, bool tells_all, tw_worker *lead) {
     TW_TRY(swap_envelopes(team, IS_WELL, lead));
     if (team->facts.failed_rank < self->size) {
         const tw_error *cause = &team->failure;
-        tw_fail(&lead->error, cause->status, "process %u: %s", team->facts.failed_rank, cause->message);
+        /* Only the leader's run can be cancelled with nothing wrong. */
+        bool is_fault = cause->status == TW_CANCELLED && team->facts.failed_rank != TW_LEADER;
+        tw_fail(&lead->error, is_fault ? TW_CALLBACK_FAILED : cause->status, "process %u: %s", team->facts.failed_rank,
+                is_fault ? "it was interrupted, or a callback failed" : cause->message);
         tw_error_set_origin(&lead->error, cause->origin);
-        return cause->status;
+        return lead->error.status;
     }
     TW_TRY(transfer(self, tells_all));
     self->is_over = false;

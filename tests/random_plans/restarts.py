@@ -11,6 +11,7 @@ import pytest
 import thalweg as pw
 from thalweg._run import Tuning, execute
 
+from . import ranks
 from .checking import _FINAL_TIME, _check_run, _expectations, _expecting, _random_knobs, _random_sinks
 from .live import read_by_clock
 from .plan import Plan, TooLarge
@@ -29,6 +30,7 @@ class Life:
     commits: range
     checkpoint_bytes: int
     is_stopped: bool
+    is_alone: bool  # Even in a job of several processes.
 
 
 class _Ticker(pw.io.python.ConnectorSubject):
@@ -46,22 +48,30 @@ class _Ticker(pw.io.python.ConnectorSubject):
 
 class RestartedProgram(Program):
     def __init__(self, plan: Plan, sinks: list[Sink], folder: Path, lives: list[Life], mode: pw.PersistenceMode):
-        self._plan = plan
+        self._has_timed_tables, self._has_late_tables = plan.has_timed_tables, plan.has_late_tables
         self._lives = lives
         self._mode = mode
         super().__init__(plan, sinks, list(range(plan.size.step_count)), folder, is_live=True)
 
     def _execute(self, knobs: Knobs, terminate_on_error: bool) -> None:
         shutil.rmtree(self.folder / "state", ignore_errors=True)
-        backend = pw.persistence.Backend.filesystem(self.folder / "state")
         for life in self._lives:
             with contextlib.suppress(_Stopped):
-                execute(
-                    self._declare(functools.partial(self._sources_of, life)),
-                    tuning=Tuning(**asdict(knobs), checkpoint_bytes=life.checkpoint_bytes),
-                    terminate_on_error=terminate_on_error,
-                    persistence_config=pw.persistence.Config(backend, persistence_mode=self._mode),
-                )
+                self._live(life, knobs, terminate_on_error)
+            self._unsteady_call_count += 10**6  # Other processes count on from here.
+
+    def _live(self, life: Life, knobs: Knobs, terminate_on_error: bool) -> None:
+        backend = pw.persistence.Backend.filesystem(self.folder / "state")
+        sinks = self._declare(functools.partial(self._sources_of, life))
+        if not life.is_alone:
+            ranks.invite(self._live, life, knobs, terminate_on_error)
+        execute(
+            sinks,
+            tuning=Tuning(**asdict(knobs), checkpoint_bytes=life.checkpoint_bytes),
+            team=None if life.is_alone else ranks.team,
+            terminate_on_error=terminate_on_error,
+            persistence_config=pw.persistence.Config(backend, persistence_mode=self._mode),
+        )
 
     def _sources_of(self, life: Life):
         """The first tick is static, so that it shares the first commit with static sources."""
@@ -72,7 +82,7 @@ class RestartedProgram(Program):
         def reader(read_static):
             def read(schema, changes: list[tuple]) -> pw.Table:
                 # Held rows would be let go as soon as a static source had ended.
-                is_static = not self._plan.has_timed_tables and all(change[-2:] == (0, 1) for change in changes)
+                is_static = not self._has_timed_tables and all(change[-2:] == (0, 1) for change in changes)
                 return read_static(schema, changes) if is_static else read_by_clock(clock, schema, changes)
 
             return read
@@ -82,7 +92,7 @@ class RestartedProgram(Program):
     def changes(self, sink: Sink) -> list[Change]:
         """A run that may be resumed lets held rows go at a time of the clock."""
         changes = super().changes(sink)
-        if self._plan.has_late_tables:
+        if self._has_late_tables:
             return changes
         return [
             each._replace(time=_FINAL_TIME + each.time % 2) if each.time > self.times[-1] + 1 else each
@@ -102,6 +112,7 @@ def _random_lives(plan: Plan) -> list[Life]:
             range(cuts[index], cuts[index + 1]),
             rng.choice(sizes),
             is_stopped=index + 2 < len(cuts) and (plan.has_timed_tables or rng.random() < 0.5),
+            is_alone=bool(ranks.team) and rng.random() < 0.3,
         )
         for index in range(len(cuts) - 1)
     ]

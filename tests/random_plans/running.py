@@ -4,6 +4,7 @@ import collections
 import functools
 import json
 import math
+import pickle
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import thalweg as pw
 from thalweg._run import Tuning, execute
 from thalweg.internals.parse_graph import G
 
+from . import ranks
 from .functions import scrambler
 from .late_calls import delayed, transformer
 from .live import live_clock, read_by_clock
@@ -64,6 +66,10 @@ class Program:
         self._unsteady_results = collections.defaultdict(dict)
         self._unsteady_call_count = 0
 
+    def __getstate__(self) -> dict:
+        """What another process needs to declare it."""
+        return {name: value for name, value in vars(self).items() if name not in ("sinks", "_declared", "_recorded")}
+
     def __str__(self) -> str:
         return "\n".join([*(f"{name} = {changes!r}" for name, changes in self._data.items()), self._code, ""])
 
@@ -71,10 +77,15 @@ class Program:
         for record in (self.times, self._recorded, self._unsteady_results):
             record.clear()
         self._unsteady_call_count = 0
-        self._execute(knobs, terminate_on_error)
+        try:
+            self._execute(knobs, terminate_on_error)
+        finally:
+            self._collect_calls()
 
     def _execute(self, knobs: Knobs, terminate_on_error: bool) -> None:
-        execute(self._declared, tuning=Tuning(**asdict(knobs)), terminate_on_error=terminate_on_error)
+        sinks = self._declared
+        ranks.invite(self._execute, knobs, terminate_on_error)
+        execute(sinks, tuning=Tuning(**asdict(knobs)), team=ranks.team, terminate_on_error=terminate_on_error)
 
     def changes(self, sink: Sink) -> list[Change]:
         return sink.changes(self._recorded, self.folder)
@@ -113,15 +124,20 @@ class Program:
         try:
             clock, names["read_file"], names["read_stream"] = sources()
             exec(self._code, names | self._data)
-            pw.io.subscribe(clock, lambda key, row, time, is_addition: self.times.append(time))
+            pw.io.subscribe(clock, self._note_commit)
             return G.sinks
         finally:
             G.clear()
 
+    def _note_commit(self, key, row, time, is_addition) -> None:
+        self._collect_calls()
+        self.times.append(time)
+
     def _read_file(self, schema, changes: list[tuple]) -> pw.Table:
         names = schema.column_names()
         path = self.folder / f"{names[0]}.jsonl"
-        path.write_text("".join(json.dumps(dict(zip(names, row[:-2], strict=True))) + "\n" for row in changes))
+        if not (ranks.team and ranks.team.rank):
+            path.write_text("".join(json.dumps(dict(zip(names, row[:-2], strict=True))) + "\n" for row in changes))
         return pw.io.jsonlines.read(path, schema=schema, mode="static")
 
     def _recorder(self, name: str):
@@ -132,6 +148,23 @@ class Program:
 
     def _unsteady(self, *arguments) -> int:
         self._unsteady_call_count += 1
+        rank, size = (ranks.team.rank, ranks.team.size) if ranks.team else (0, 1)
+        result = self._unsteady_call_count * size + rank
+        if rank:
+            with (self.folder / f"calls of {rank}").open("ab") as calls:
+                pickle.dump((repr(arguments), result), calls)
+        else:
+            self._note_call(repr(arguments), result)
+        return result
+
+    def _note_call(self, arguments: str, result: int) -> None:
         commit = min(len(self.times), len(self.last_steps) - 1)  # Late results may come after the last.
-        self._unsteady_results[repr(arguments)][commit] = self._unsteady_call_count
-        return self._unsteady_call_count
+        self._unsteady_results[arguments][commit] = result
+
+    def _collect_calls(self) -> None:
+        """Those that other processes have made, which are now between commits."""
+        for path in self.folder.glob("calls of *") if ranks.team else ():
+            with path.open("rb") as calls:
+                while calls.peek(1):
+                    self._note_call(*pickle.load(calls))
+            path.unlink()
