@@ -14,7 +14,7 @@ typedef struct twpy_plan {
     PyObject *kept; /* A list of all that the engine's callbacks refer to. NULL once the run is over. */
 
     const tw_persistence *persistence; /* Part of what is kept, or NULL. */
-    tw_team *team; /* May be NULL. */
+    tw_team *team;                     /* May be NULL. */
     tw_run *run;
     PyObject *on_error, *on_warning, *on_interrupt;
     PyObject *failure; /* The first exception of a callback. Once there is one, no more rows are handed to any. */

@@ -37,6 +37,10 @@ static PyObject *describe_team(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
                          (unsigned long long)facts.sent_bytes);
 }
 
+static PyObject *core_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    return PyLong_FromUnsignedLong(tw_core_count());
+}
+
 PyObject *twpy_share_with_team(twpy_plan *self, PyObject *Py_UNUSED(args)) {
     self->team = team;
     Py_RETURN_NONE;
@@ -47,6 +51,7 @@ bool twpy_add_team(PyObject *module) {
         {"join_team", join_team, METH_VARARGS, NULL},
         {"leave_team", leave_team, METH_NOARGS, NULL},
         {"describe_team", describe_team, METH_NOARGS, NULL},
+        {"core_count", core_count, METH_NOARGS, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, functions) == 0;

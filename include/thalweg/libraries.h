@@ -4,8 +4,8 @@
 
 #include "thalweg/error.h"
 
-/* Has "rdkafka", "pq" or "mpi" loaded from the file at `path`, and not from where the system keeps libraries. Only the first
- * call for a name has an effect, and only before the library is loaded. */
+/* Has "rdkafka", "pq" or "mpi" loaded from the file at `path`, and not from where the system keeps libraries. Only the
+ * first call for a name has an effect, and only before the library is loaded. */
 TW_API TW_MUST_CHECK tw_status tw_use_library(const char *name, const char *path);
 
 #endif

@@ -59,6 +59,9 @@ TW_API void tw_run_cancel(tw_run *run);
 /* Waits for a commit that another thread is running, then frees every thread, descriptor and byte of the run. */
 TW_API void tw_run_destroy(tw_run *run);
 
+/* The cores that this process may use, by its affinity and its control group's quota. */
+TW_API uint32_t tw_core_count(void);
+
 /* How long connectors wait before they try a server again, after that many failures in a row. It has jitter. */
 TW_API uint32_t tw_retry_delay_ms(uint32_t failure_count);
 

@@ -120,7 +120,9 @@ def _sinks_for_all_tables() -> list[Sink]:
     return [Subscription(table) for table in list(G.tables)]
 
 
-def execute(sinks: Sequence[Sink], *, tuning: Tuning | None = None, team: _team.Team | None = None, **options: Any) -> None:
+def execute(
+    sinks: Sequence[Sink], *, tuning: Tuning | None = None, team: _team.Team | None = None, **options: Any
+) -> None:
     """Runs `sinks` alone, with the options of `run`."""
     if unknown := options.keys() - (run.__kwdefaults__ or {}).keys():
         raise TypeError(f"a run has no option {unknown.pop()!r}")
@@ -138,7 +140,9 @@ def execute(sinks: Sequence[Sink], *, tuning: Tuning | None = None, team: _team.
         storage.close()
 
 
-def _execute(sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], storage: Storage | None, team: _team.Team | None) -> None:
+def _execute(
+    sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], storage: Storage | None, team: _team.Team | None
+) -> None:
     plan = _engine.Plan()
     leads = not (team and team.rank)
     if team:

@@ -1,5 +1,7 @@
 #include "base/os_thread.h"
 
+#include "thalweg/run.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>

@@ -17,8 +17,6 @@ void tw_thread_yield(void);
 void tw_sleep_us(uint32_t duration_us); /* Under a second. */
 /* Differs between threads that are alive, and is never NULL. */
 const void *tw_thread_identity(void);
-/* The cores that this process may use, by its affinity and its control group's quota. */
-uint32_t tw_core_count(void);
 
 typedef pthread_once_t tw_once;
 #define TW_ONCE_INIT PTHREAD_ONCE_INIT

@@ -38,7 +38,9 @@ typedef struct {
 } tw_share;
 
 /* Whether the share has the piece with this number. */
-static inline bool tw_share_has(tw_share share, uint64_t piece) { return !share.count || piece % share.count == share.index; }
+static inline bool tw_share_has(tw_share share, uint64_t piece) {
+    return !share.count || piece % share.count == share.index;
+}
 
 typedef struct {
     bool is_alone;    /* Set for the source: every source that is not a log has ended. */
@@ -103,9 +105,9 @@ struct tw_source {
     bool keeps_order;         /* Set before open(), if it must emit its rows in their own order, from one worker. */
     bool feeds_watermark;     /* Set before the first poll, if the cut into commits decides which rows are late. */
     tw_share share;
-    tw_keeper *keeper;        /* Set if it is persisted. Then it must be ready for any column to be observed. */
-    tw_buffer *note;          /* Set while a read() is journalled. */
-    int descriptor;           /* After open(): one whose being readable signals the source, or -1. */
+    tw_keeper *keeper; /* Set if it is persisted. Then it must be ready for any column to be observed. */
+    tw_buffer *note;   /* Set while a read() is journalled. */
+    int descriptor;    /* After open(): one whose being readable signals the source, or -1. */
 };
 
 #endif

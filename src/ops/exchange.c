@@ -24,7 +24,9 @@ typedef struct {
     _Atomic uint32_t turn; /* So that single rows take turns. */
 } exchange;
 
-static lane *lanes_of(const exchange *self, uint32_t rank, tw_sign sign) { return self->lanes + ((((size_t)2 * rank) + sign) * self->worker_count); }
+static lane *lanes_of(const exchange *self, uint32_t rank, tw_sign sign) {
+    return self->lanes + ((((size_t)2 * rank) + sign) * self->worker_count);
+}
 
 static size_t block_count(const lane *self) { return self->blocks.size / sizeof(tw_buffer); }
 
@@ -32,7 +34,8 @@ static tw_buffer *block_at(const lane *self, size_t index) { return (tw_buffer *
 
 /* Sorting rows */
 
-static tw_status add_rows(exchange *self, lane *to, const tw_chunk *chunk, const tw_row *rows, uint32_t count, tw_worker *worker) {
+static tw_status add_rows(exchange *self, lane *to, const tw_chunk *chunk, const tw_row *rows, uint32_t count,
+                          tw_worker *worker) {
     if (!block_count(to) || block_at(to, block_count(to) - 1)->size >= BLOCK_BYTES) {
         tw_buffer fresh = tw_buffer_make(to->blocks.memory);
         TW_TRY(tw_buffer_append(&to->blocks, &fresh, sizeof fresh));
@@ -122,7 +125,8 @@ static tw_status load_round(const exchange *self, tw_post *post, bool *has_more)
         TW_TRY(tw_save_word(out, 0));
         TW_TRY(load_blocks(self, lanes_of(self, rank, TW_RETRACTIONS), SIZE_MAX, out, has_more));
         tw_store_word(out->data, out->size - sizeof(uint64_t));
-        TW_TRY(load_blocks(self, lanes_of(self, rank, TW_INSERTIONS), out->size + (TW_SWAP_BYTES / post->size), out, has_more));
+        TW_TRY(load_blocks(self, lanes_of(self, rank, TW_INSERTIONS), out->size + (TW_SWAP_BYTES / post->size), out,
+                           has_more));
     }
     return TW_OK;
 }
@@ -153,7 +157,8 @@ static tw_status emit_arrived(arrival *job, tw_sign sign, tw_worker *lead) {
             row_count += chunk.row_count;
         }
     }
-    TW_TRY(tw_run_tasks(lead, job->chunks.size / sizeof(tw_chunk), job->op->node->exchange.keeps_order ? 0 : row_count, emit_one, job));
+    TW_TRY(tw_run_tasks(lead, job->chunks.size / sizeof(tw_chunk), job->op->node->exchange.keeps_order ? 0 : row_count,
+                        emit_one, job));
     tw_arena_rewind(&lead->scratch, mark);
     return TW_OK;
 }
@@ -189,7 +194,8 @@ tw_status tw_find_own_records(const tw_op *op, const tw_layout *layout, void *co
     uint32_t *ranks = TW_ARRAY(&worker->scratch, uint32_t, count);
     TW_TRY_ALLOC(columns && ranks);
     TW_TRY(tw_unpack_all(layout, bases, offset, count, &worker->scratch, columns));
-    TW_TRY(find_ranks((exchange *)tw_op_of(op, node), &(tw_chunk){count, column_count, columns, NULL}, &worker->scratch, ranks));
+    TW_TRY(find_ranks((exchange *)tw_op_of(op, node), &(tw_chunk){count, column_count, columns, NULL}, &worker->scratch,
+                      ranks));
     for (uint32_t at = 0; at < count; at++) {
         is_own[at] = ranks[at] == op->circuit->post->rank;
     }
@@ -200,7 +206,8 @@ static tw_status drop_foreign(void *context, tw_entry *const *entries, uint32_t 
     const tw_kept *kept = context;
     uint8_t *is_own = TW_ARRAY(&worker->scratch, uint8_t, count);
     TW_TRY_ALLOC(is_own);
-    TW_TRY(tw_find_own_records(kept->op, &kept->table->key, (void *const *)entries, sizeof(tw_entry), count, is_own, worker));
+    TW_TRY(tw_find_own_records(kept->op, &kept->table->key, (void *const *)entries, sizeof(tw_entry), count, is_own,
+                               worker));
     for (uint32_t at = 0; at < count; at++) {
         entries[at]->flags &= ~(uint32_t)TW_ENTRY_TOUCHED;
         if (!is_own[at]) {
@@ -251,6 +258,7 @@ static void destroy(tw_op *op) {
 }
 
 const tw_op_class *tw_exchange_class(void) {
-    static const tw_op_class class = {.size = sizeof(exchange), .init = init, .push = push, .meet = meet, .destroy = destroy};
+    static const tw_op_class class = {
+        .size = sizeof(exchange), .init = init, .push = push, .meet = meet, .destroy = destroy};
     return &class;
 }

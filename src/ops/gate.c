@@ -114,7 +114,12 @@ static void destroy(tw_op *op) {
 }
 
 const tw_op_class *tw_gate_class(void) {
-    static const tw_op_class class = {
-        .size = sizeof(gate), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
+    static const tw_op_class class = {.size = sizeof(gate),
+                                      .init = init,
+                                      .push = push,
+                                      .finish = finish,
+                                      .destroy = destroy,
+                                      .end = end,
+                                      .meet = meet};
     return &class;
 }

@@ -178,7 +178,11 @@ static void destroy(tw_op *op) {
 }
 
 const tw_op_class *tw_group_class(void) {
-    static const tw_op_class class = {
-        .size = sizeof(group), .init = init, .push = push, .finish = finish, .destroy = destroy, .meet = tw_group_send_sums};
+    static const tw_op_class class = {.size = sizeof(group),
+                                      .init = init,
+                                      .push = push,
+                                      .finish = finish,
+                                      .destroy = destroy,
+                                      .meet = tw_group_send_sums};
     return &class;
 }

@@ -1,5 +1,5 @@
-/* A group on several ranks. Where its accumulators can be added to each other, each rank adds up its own rows first, and
- * sends sums in their place. So few keys, or a busy one, cost next to no traffic. */
+/* A group on several ranks. Where its accumulators can be added to each other, each rank adds up its own rows first,
+ * and sends sums in their place. So few keys, or a busy one, cost next to no traffic. */
 #include "ops/exchange.h"
 #include "ops/group.h"
 

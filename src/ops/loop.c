@@ -50,7 +50,7 @@ typedef struct {
     tw_op op;
     tw_op **waiting_ops; /* Those of the body that can keep rows for later rounds. */
     uint32_t waiting_count;
-    int64_t agreed_round; /* If it meets. */
+    int64_t agreed_round;          /* If it meets. */
     bool was_first, might_retract; /* The commit's, to be put back. */
 } loop_end;
 

@@ -19,7 +19,7 @@ typedef struct tw_op tw_op;
 typedef struct {
     tw_arena *arena; /* For what lives as long as the run. Only the lead uses it. */
     tw_workers *workers;
-    tw_post *post; /* NULL unless the run has several ranks. */
+    tw_post *post;                 /* NULL unless the run has several ranks. */
     tw_op **ops;                   /* By their nodes' positions. */
     _Atomic uint64_t *due;         /* A bit per operator. */
     uint64_t *due_when_forgetting; /* The same, for the odd commit that follows this one... */
@@ -89,7 +89,7 @@ struct tw_op {
     tw_edge *outputs;
     uint32_t output_count;
     bool has_ended;    /* Its sources have. Only what is held back can still reach it. */
-    bool meets; /* Set by init(), in a run with several ranks. */
+    bool meets;        /* Set by init(), in a run with several ranks. */
     bool leads_to_udf; /* What it emits can reach a user's function. */
 };
 

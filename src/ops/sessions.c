@@ -276,7 +276,12 @@ static void destroy(tw_op *op) {
 }
 
 const tw_op_class *tw_sessions_class(void) {
-    static const tw_op_class class = {
-        .size = sizeof(tw_sessions_op), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
+    static const tw_op_class class = {.size = sizeof(tw_sessions_op),
+                                      .init = init,
+                                      .push = push,
+                                      .finish = finish,
+                                      .destroy = destroy,
+                                      .end = end,
+                                      .meet = meet};
     return &class;
 }

@@ -206,7 +206,12 @@ static void destroy(tw_op *op) {
 }
 
 const tw_op_class *tw_window_group_class(void) {
-    static const tw_op_class class = {
-        .size = sizeof(window_group), .init = init, .push = push, .finish = finish, .destroy = destroy, .end = end, .meet = meet};
+    static const tw_op_class class = {.size = sizeof(window_group),
+                                      .init = init,
+                                      .push = push,
+                                      .finish = finish,
+                                      .destroy = destroy,
+                                      .end = end,
+                                      .meet = meet};
     return &class;
 }

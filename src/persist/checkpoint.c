@@ -64,7 +64,7 @@ static void *write_rest(void *context) {
 }
 
 tw_status tw_checkpoint_create(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
-                              tw_error *err) {
+                               tw_error *err) {
     TW_TRY(tw_stored_create(&self->file, folder, TW_CHECKPOINT, number, err));
     return tw_record_append(&self->file, TW_RECORD_SUMMARY, summary, err);
 }
@@ -159,7 +159,7 @@ static tw_status list_partitions(loading *job, tw_error *err) {
 }
 
 tw_status tw_checkpoint_each_partition(const tw_stored_file *file, tw_partition_visitor *visit, void *context,
-                             bool is_shared, tw_worker *lead) {
+                                       bool is_shared, tw_worker *lead) {
     enum { BYTES_PER_ROW_OF_WORK = 32 };
     loading job = {file, visit, context, tw_buffer_make(lead->scratch.memory)};
     tw_status status = list_partitions(&job, &lead->error);

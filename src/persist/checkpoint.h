@@ -33,8 +33,8 @@ typedef struct {
 } tw_checkpoint;
 
 /* The caller has set the fields up to `context`, but for the first two. `summary` is a record that was begun. */
-TW_MUST_CHECK tw_status tw_checkpoint_create(tw_checkpoint *self, tw_folder *folder, uint64_t number, tw_buffer *summary,
-                                            tw_error *err);
+TW_MUST_CHECK tw_status tw_checkpoint_create(tw_checkpoint *self, tw_folder *folder, uint64_t number,
+                                             tw_buffer *summary, tw_error *err);
 /* Starts to copy the tables, and to complete the file. */
 void tw_checkpoint_start(tw_checkpoint *self);
 /* Copies partitions in the calling thread too, until none is left. */
@@ -50,7 +50,7 @@ TW_MUST_CHECK tw_status tw_checkpoint_read_summary(const tw_stored_file *file, t
 typedef tw_status tw_partition_visitor(void *context, uint64_t identity, tw_saved entries, tw_worker *worker);
 
 /* Unless `is_shared`, the lead visits all of them. */
-TW_MUST_CHECK tw_status tw_checkpoint_each_partition(const tw_stored_file *file, tw_partition_visitor *visit, void *context,
-                                           bool is_shared, tw_worker *lead);
+TW_MUST_CHECK tw_status tw_checkpoint_each_partition(const tw_stored_file *file, tw_partition_visitor *visit,
+                                                     void *context, bool is_shared, tw_worker *lead);
 
 #endif

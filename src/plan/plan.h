@@ -44,8 +44,8 @@ typedef enum {
     TW_NODE_DELAY,       /* These keep a loop's state by round; see loops.c. */
     TW_NODE_RECALL,
     TW_NODE_REVISE,
-    TW_NODE_SCOUT, /* These keep sources abreast; see ops/pace.h. A scout has no output. */
-    TW_NODE_PACER, /* Reads a member, each member's scout, and perhaps a pacer that is to finish first. */
+    TW_NODE_SCOUT,    /* These keep sources abreast; see ops/pace.h. A scout has no output. */
+    TW_NODE_PACER,    /* Reads a member, each member's scout, and perhaps a pacer that is to finish first. */
     TW_NODE_EXCHANGE, /* Moves rows between ranks. */
     TW_NODE_SINK,
 } tw_node_kind;

@@ -121,7 +121,8 @@ static bool is_consolidated_everywhere(const tw_node *table) {
 
 static tw_status insert_exchange(tw_node *node, uint32_t input, tw_planned_exchange planned) {
     tw_node **edge = &node->inputs[input];
-    bool has_own = (*edge)->kind == TW_NODE_CONSOLIDATE && (*edge)->consumer_count == 1 && !(*edge)->consolidate.always_waits;
+    bool has_own =
+        (*edge)->kind == TW_NODE_CONSOLIDATE && (*edge)->consumer_count == 1 && !(*edge)->consolidate.always_waits;
     if (input == 0 && tw_node_needs_consolidated_input(node) && (has_own || !is_consolidated_everywhere(*edge))) {
         TW_TRY(has_own ? TW_OK : tw_consolidate_input(node));
         edge = &(*edge)->inputs[0];

@@ -209,7 +209,10 @@ static tw_status obey_compute(tw_crew *self, tw_saved order, tw_worker *lead) {
     }
     for (uint32_t index = 0; flow->circuit.is_first && index < flow->source_count; index++) {
         tw_source_op *each = flow->sources[index];
-        TW_TRY(each->source ? tw_op_blame(&each->op, each->source->class->poll(each->source, false, &each->offer, &lead->error), lead) : TW_OK);
+        TW_TRY(each->source
+                   ? tw_op_blame(&each->op, each->source->class->poll(each->source, false, &each->offer, &lead->error),
+                                 lead)
+                   : TW_OK);
     }
     tw_expect_first_meetings(flow);
     TW_TRY(tw_dataflow_compute(flow, lead));

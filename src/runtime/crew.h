@@ -32,7 +32,8 @@ TW_MUST_CHECK tw_status tw_crew_open(tw_crew *self, tw_dataflow *flow, tw_plan *
 /* Lets the others know how the run has ended here. Also takes one that is all zeros. */
 void tw_crew_close(tw_crew *self, const tw_error *outcome, tw_worker *lead);
 
-/* The steps of a start, which all ranks take. The leader's sources have been described, and its persistence prepared... */
+/* The steps of a start, which all ranks take. The leader's sources have been described, and its persistence prepared...
+ */
 TW_MUST_CHECK tw_status tw_crew_share_facts(tw_crew *self, tw_plan *plan, bool is_persisted, tw_worker *lead);
 /* ...and the operators are made, and the leader's sources open. */
 TW_MUST_CHECK tw_status tw_crew_share_sources(tw_crew *self, tw_plan *plan, tw_host *host, tw_worker *lead);

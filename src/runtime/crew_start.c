@@ -1,5 +1,5 @@
-/* Each rank has built the plan by itself. Only the leader looks at sources and stored state, so it tells the others what
- * it found, and the optimiser then makes the same of it on all. */
+/* Each rank has built the plan by itself. Only the leader looks at sources and stored state, so it tells the others
+ * what it found, and the optimiser then makes the same of it on all. */
 #include "runtime/crew.h"
 #include "runtime/meetings.h"
 
@@ -17,13 +17,15 @@ static uint64_t digest_node(uint64_t hash, const tw_node *node) {
         hash = tw_digest(hash, node->inputs[input]->position);
     }
     for (uint32_t column = 0; column < node->column_count; column++) {
-        hash = tw_digest(tw_digest_type(hash, node->columns[column].type), node->is_observed && node->is_observed[column]);
+        hash =
+            tw_digest(tw_digest_type(hash, node->columns[column].type), node->is_observed && node->is_observed[column]);
     }
     return hash;
 }
 
 static tw_status check_plans(tw_crew *self, const tw_plan *plan, tw_worker *lead) {
-    uint64_t hash = tw_digest(tw_digest(self->options.continues_on_error, self->options.disabled_passes), self->options.chunk_rows);
+    uint64_t hash =
+        tw_digest(tw_digest(self->options.continues_on_error, self->options.disabled_passes), self->options.chunk_rows);
     for (uint32_t index = 0; index < tw_node_count(&plan->order); index++) {
         hash = digest_node(hash, tw_node_at(&plan->order, index));
     }
@@ -33,10 +35,11 @@ static tw_status check_plans(tw_crew *self, const tw_plan *plan, tw_worker *lead
         return TW_OK;
     }
     /* One says it, and the others learn of it as of any failure. */
-    return tw_crew_follows(self) ? tw_post_swap(&self->post, lead)
-                                 : tw_fail(&lead->error, TW_BAD_VALUE,
-                                           "the processes have declared different pipelines. Each must declare the same tables, "
-                                           "columns and outputs, in the same order, whatever its rank");
+    return tw_crew_follows(self)
+               ? tw_post_swap(&self->post, lead)
+               : tw_fail(&lead->error, TW_BAD_VALUE,
+                         "the processes have declared different pipelines. Each must declare the same tables, "
+                         "columns and outputs, in the same order, whatever its rank");
 }
 
 /* Facts */
@@ -53,7 +56,8 @@ static tw_status save_findings(const tw_plan *plan, bool is_persisted, tw_buffer
         tw_node *node = tw_node_at(&plan->order, index);
         finding found = {0};
         if (node->kind == TW_NODE_SOURCE) {
-            node->source.facts.can_be_shared = node->source.facts.is_finite && node->source.connector->class->outline && !is_persisted;
+            node->source.facts.can_be_shared =
+                node->source.facts.is_finite && node->source.connector->class->outline && !is_persisted;
             found = (finding){node->source.facts, node->source.identity, node->source.is_persisted};
         } else if (node->kind == TW_NODE_GROUP) {
             found = (finding){.identity = node->group.identity, .is_stored = node->group.is_kept};

@@ -83,14 +83,16 @@ tw_status tw_crew_obey_save(tw_crew *self, tw_saved order, tw_worker *lead) {
 
 static tw_status load(const tw_kept *kept, bool must_sift, tw_saved entries, tw_worker *lead) {
     must_sift = must_sift && kept->sift;
-    TW_TRY(tw_key_table_load(kept->table, &(tw_buffer){.data = entries.next, .size = entries.size}, must_sift && kept->table->key.cell_count));
+    TW_TRY(tw_key_table_load(kept->table, &(tw_buffer){.data = entries.next, .size = entries.size},
+                             must_sift && kept->table->key.cell_count));
     tw_arena_mark mark = tw_arena_here(&lead->scratch);
     TW_TRY(must_sift ? kept->sift(kept, lead) : TW_OK);
     tw_arena_rewind(&lead->scratch, mark);
     return TW_OK;
 }
 
-static tw_status send_partition(tw_crew *self, uint32_t rank, const tw_kept *kept, bool must_sift, tw_saved entries, tw_worker *lead) {
+static tw_status send_partition(tw_crew *self, uint32_t rank, const tw_kept *kept, bool must_sift, tw_saved entries,
+                                tw_worker *lead) {
     TW_TRY(self->post.out[rank].size ? tw_post_swap(&self->post, lead) : TW_OK);
     tw_buffer *out = &self->post.out[rank];
     address at = address_of(kept);
@@ -107,10 +109,12 @@ tw_status tw_crew_obey_load(tw_crew *self, tw_saved order, tw_worker *lead) {
 
 /* Reading a record gives it addresses, which the next reading replaces. */
 static uint32_t owner_of_first(const tw_crew *self, const tw_key_table *table, tw_saved entries) {
-    return tw_owner_of(tw_partition_index(tw_key_hash(&table->key, tw_record_load(&table->key, &entries))), &self->post);
+    return tw_owner_of(tw_partition_index(tw_key_hash(&table->key, tw_record_load(&table->key, &entries))),
+                       &self->post);
 }
 
-tw_status tw_crew_deal(tw_crew *self, const tw_kept *kept, uint32_t rank, uint32_t rank_count, tw_saved entries, tw_worker *lead) {
+tw_status tw_crew_deal(tw_crew *self, const tw_kept *kept, uint32_t rank, uint32_t rank_count, tw_saved entries,
+                       tw_worker *lead) {
     bool is_spread = kept->op->node->is_spread && entries.size;
     bool goes_to_all = is_spread && kept->is_unkeyed && rank_count != self->post.size;
     uint32_t owner = TW_LEADER;
@@ -123,7 +127,8 @@ tw_status tw_crew_deal(tw_crew *self, const tw_kept *kept, uint32_t rank, uint32
     return goes_to_all || owner == TW_LEADER ? load(kept, goes_to_all, entries, lead) : TW_OK;
 }
 
-/* The small state of an operator that meets is the same on all ranks. With `out` this saves it, and otherwise loads it. */
+/* The small state of an operator that meets is the same on all ranks. With `out` this saves it, and otherwise loads it.
+ */
 static tw_status copy_small_state(const tw_dataflow *flow, tw_buffer *out, tw_saved *saved) {
     for (uint32_t position = 0; position < flow->op_count; position++) {
         const tw_op *op = flow->circuit.ops[position];

@@ -145,8 +145,8 @@ tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host) {
     flow->circuit.ops = TW_ARRAY(&plan->arena, tw_op *, count);
     flow->sources = TW_ARRAY(&plan->arena, tw_source_op *, count);
     flow->sinks = TW_ARRAY(&plan->arena, tw_op *, tw_node_count(&plan->sinks));
-    TW_TRY_ALLOC(flow->expected && flow->circuit.due && flow->circuit.due_when_forgetting && flow->circuit.ops && flow->sources &&
-                 flow->sinks);
+    TW_TRY_ALLOC(flow->expected && flow->circuit.due && flow->circuit.due_when_forgetting && flow->circuit.ops &&
+                 flow->sources && flow->sinks);
     for (uint32_t index = 0; index < count; index++) {
         TW_TRY(add_op(flow, tw_node_at(&plan->order, index)));
         tw_op_schedule(flow->circuit.ops[index]);

@@ -4,7 +4,9 @@ static uint64_t *next_meetings_of(const tw_dataflow *flow, uint32_t position) {
     return flow->next_meetings + (position * tw_op_words(flow));
 }
 
-static void include(uint64_t *set, const tw_node *node) { set[node->position / 64] |= (uint64_t)1 << (node->position % 64); }
+static void include(uint64_t *set, const tw_node *node) {
+    set[node->position / 64] |= (uint64_t)1 << (node->position % 64);
+}
 
 static void include_all(const tw_dataflow *flow, uint64_t *set, const uint64_t *others) {
     for (size_t word = 0; word < tw_op_words(flow); word++) {
@@ -25,7 +27,7 @@ static void include_op(const tw_dataflow *flow, uint64_t *set, const tw_op *op) 
 }
 
 tw_status tw_plan_meetings(tw_dataflow *flow) {
-    flow->next_meetings = TW_ZEROS(flow->circuit.arena, uint64_t, flow->op_count * tw_op_words(flow));
+    flow->next_meetings = TW_ZEROS(flow->circuit.arena, uint64_t, flow->op_count *tw_op_words(flow));
     TW_TRY_ALLOC(flow->next_meetings);
     for (uint32_t position = flow->op_count; position-- > 0;) {
         const tw_op *op = flow->circuit.ops[position];

@@ -165,8 +165,7 @@ static tw_status replay_commit(void *context, tw_record_kind kind, tw_saved payl
     self->has_new_state = true;
     TW_TRY(take_finite_sources(job));
     TW_TRY(tw_each_part(payload, NULL, take_part, job, NULL));
-    TW_TRY(circuit->call_log ? tw_each_part(payload, &self->blobs, learn_results, job, &job->lead->error)
-                             : TW_OK);
+    TW_TRY(circuit->call_log ? tw_each_part(payload, &self->blobs, learn_results, job, &job->lead->error) : TW_OK);
     if (!head->is_flush) {
         tw_idleness_schedule(job->idleness);
     } else if (self->resumes) {

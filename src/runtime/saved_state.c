@@ -94,7 +94,8 @@ static tw_status save_small_state(const tw_persistor *self, tw_buffer *out) {
 static tw_status start(tw_persistor *self, tw_buffer *summary, tw_worker *lead) {
     tw_error *err = &lead->error;
     tw_crew *crew = self->flow->crew;
-    summary_head head = {self->catalog.program, self->catalog.last_time, self->flow->circuit.uptime_ms, partitioning(), crew ? crew->post.size : 1};
+    summary_head head = {self->catalog.program, self->catalog.last_time, self->flow->circuit.uptime_ms, partitioning(),
+                         crew ? crew->post.size : 1};
     self->checkpoint.dead_blobs.size = 0;
     self->checkpoint.drops_history = self->options.drops_history;
     TW_TRY(tw_record_begin(summary));
@@ -162,17 +163,20 @@ static tw_status load_partition(void *context, uint64_t identity, tw_saved entri
         uint64_t rank = identity - named->identity;
         if (rank < job->rank_count) {
             TW_TRY(crew ? tw_crew_deal(crew, named->owner, (uint32_t)rank, job->rank_count, entries, worker)
-                        : tw_key_table_load(named->table, &(tw_buffer){.data = entries.next, .size = entries.size}, false));
+                        : tw_key_table_load(named->table, &(tw_buffer){.data = entries.next, .size = entries.size},
+                                            false));
         }
     }
     return TW_OK;
 }
 
-static tw_status load_tables(const tw_persistor *self, const tw_stored_file *file, const summary_head *head, tw_worker *lead) {
+static tw_status load_tables(const tw_persistor *self, const tw_stored_file *file, const summary_head *head,
+                             tw_worker *lead) {
     tw_crew *crew = self->flow->crew;
     bool is_alike = head->partitioning == partitioning();
     if (crew && !is_alike) {
-        return tw_refuse_state(&self->folder, &lead->error, "another version partitioned it differently. Run once in a single process");
+        return tw_refuse_state(&self->folder, &lead->error,
+                               "another version partitioned it differently. Run once in a single process");
     }
     loading job = {self, (uint32_t)head->rank_count};
     TW_TRY(tw_checkpoint_each_partition(file, load_partition, &job, is_alike && !crew && job.rank_count == 1, lead));

@@ -31,8 +31,8 @@ typedef tw_status tw_row_test(void *context, void *const *rows, uint32_t count, 
 
 /* Removes the rows that do not pass. Between commits. */
 TW_MUST_CHECK tw_status tw_schedule_sift(tw_schedule *self, tw_row_test *test, void *context, tw_worker *lead);
-/* As tw_schedule_take(), for keys: calls `step` with those of their entries that `table` still has, and with their partitions to
- * itself. It may be given an entry twice. */
+/* As tw_schedule_take(), for keys: calls `step` with those of their entries that `table` still has, and with their
+ * partitions to itself. It may be given an entry twice. */
 TW_MUST_CHECK tw_status tw_schedule_take_keys(tw_schedule *self, tw_instant last, tw_key_table *table,
                                               tw_entries_step *step, void *context, tw_worker *lead);
 

@@ -8,24 +8,24 @@
 
 #include "base/error.h"
 
-#define TW_MPI_CONSTANTS(X) \
-    X(COMM_WORLD, 0x44000000) \
-    X(BYTE, 0x4c00010d) \
+#define TW_MPI_CONSTANTS(X)                                                                                            \
+    X(COMM_WORLD, 0x44000000)                                                                                          \
+    X(BYTE, 0x4c00010d)                                                                                                \
     X(THREAD_MULTIPLE, 3)
 
 #define TW_MPI_NO_STATUS ((struct MPI_Status *)1)
 struct MPI_Status;
 
 /* Each call's name and parameters. */
-#define TW_MPI_CALLS(X) \
-    X(Comm_rank, int, int *) \
-    X(Comm_size, int, int *) \
-    X(Finalize, void) \
-    X(Ialltoall, const void *, int, int, void *, int, int, int, int *) \
-    X(Ibcast, void *, int, int, int, int, int *) \
-    X(Init_thread, int *, char ***, int, int *) \
-    X(Irecv_c, void *, long, int, int, int, int, int *) \
-    X(Isend_c, const void *, long, int, int, int, int, int *) \
+#define TW_MPI_CALLS(X)                                                                                                \
+    X(Comm_rank, int, int *)                                                                                           \
+    X(Comm_size, int, int *)                                                                                           \
+    X(Finalize, void)                                                                                                  \
+    X(Ialltoall, const void *, int, int, void *, int, int, int, int *)                                                 \
+    X(Ibcast, void *, int, int, int, int, int *)                                                                       \
+    X(Init_thread, int *, char ***, int, int *)                                                                        \
+    X(Irecv_c, void *, long long, int, int, int, int, int *)                                                           \
+    X(Isend_c, const void *, long long, int, int, int, int, int *)                                                     \
     X(Testall, int, int *, int *, struct MPI_Status *)
 
 #define TW_MPI_ENUMERATOR(name, value) TW_MPI_##name = (value),

@@ -67,7 +67,8 @@ static tw_status swap_envelopes(tw_team *team, condition own, tw_worker *lead) {
     }
     facts->round_count++;
     facts->sent_bytes += (facts->size - 1) * sizeof(envelope);
-    tw_mpi.Ialltoall(team->sent, sizeof(envelope), TW_MPI_BYTE, team->received, sizeof(envelope), TW_MPI_BYTE, TW_MPI_COMM_WORLD, team->requests);
+    tw_mpi.Ialltoall(team->sent, sizeof(envelope), TW_MPI_BYTE, team->received, sizeof(envelope), TW_MPI_BYTE,
+                     TW_MPI_COMM_WORLD, team->requests);
     TW_TRY(await(team, 1, LONGEST_NAP_US, lead));
     uint32_t rank = 0;
     while (rank < facts->size && team->received[rank].condition == IS_WELL) {
@@ -88,13 +89,15 @@ static tw_status swap_envelopes(tw_team *team, condition own, tw_worker *lead) {
 tw_status tw_team_join(uint32_t silence_s, tw_team **out, tw_error *err) {
     static atomic_bool has_joined;
     static tw_team team;
-    TW_TRY(atomic_exchange(&has_joined, true) ? tw_fail(err, TW_BAD_VALUE, "a process joins its team only once") : TW_OK);
+    TW_TRY(atomic_exchange(&has_joined, true) ? tw_fail(err, TW_BAD_VALUE, "a process joins its team only once")
+                                              : TW_OK);
     TW_TRY(tw_mpi_load(err));
     int threading = 0;
     int rank = 0;
     int size = 0;
     tw_mpi.Init_thread(NULL, NULL, TW_MPI_THREAD_MULTIPLE, &threading);
-    TW_TRY(threading == TW_MPI_THREAD_MULTIPLE ? TW_OK : tw_fail(err, TW_IO_FAILED, "this MPI was built without threads"));
+    TW_TRY(threading == TW_MPI_THREAD_MULTIPLE ? TW_OK
+                                               : tw_fail(err, TW_IO_FAILED, "this MPI was built without threads"));
     tw_mpi.Comm_rank(TW_MPI_COMM_WORLD, &rank);
     tw_mpi.Comm_size(TW_MPI_COMM_WORLD, &size);
     team.facts = (tw_team_facts){(uint32_t)rank, (uint32_t)size, .failed_rank = (uint32_t)size};
@@ -102,7 +105,10 @@ tw_status tw_team_join(uint32_t silence_s, tw_team **out, tw_error *err) {
     team.sent = calloc(2 * (size_t)size, sizeof *team.sent);
     team.received = team.sent ? team.sent + size : NULL;
     *out = &team;
-    return tw_error_complete(memset(err, 0, sizeof *err), team.requests && team.sent ? tw_pulse_start(&team.pulse, team.facts.rank, team.facts.size, silence_s) : TW_OUT_OF_MEMORY);
+    return tw_error_complete(memset(err, 0, sizeof *err),
+                             team.requests && team.sent
+                                 ? tw_pulse_start(&team.pulse, team.facts.rank, team.facts.size, silence_s)
+                                 : TW_OUT_OF_MEMORY);
 }
 
 static bool all_are_leaving(const tw_team *team) {
@@ -196,12 +202,14 @@ static tw_status transfer(tw_post *self, bool tells_all) {
         tw_buffer *in = &self->in[rank];
         in->size = team->received[rank].size;
         if (in->size > ENCLOSED_BYTES) {
-            tw_mpi.Irecv_c(in->data, (long)in->size, TW_MPI_BYTE, (int)rank, TW_TAG_DATA, TW_MPI_COMM_WORLD, &team->requests[count++]);
+            tw_mpi.Irecv_c(in->data, (long long)in->size, TW_MPI_BYTE, (int)rank, TW_TAG_DATA, TW_MPI_COMM_WORLD,
+                           &team->requests[count++]);
         } else {
             memcpy(in->data, team->received[rank].bytes, in->size);
         }
         if (out->size > ENCLOSED_BYTES) {
-            tw_mpi.Isend_c(out->data, (long)out->size, TW_MPI_BYTE, (int)rank, TW_TAG_DATA, TW_MPI_COMM_WORLD, &team->requests[count++]);
+            tw_mpi.Isend_c(out->data, (long long)out->size, TW_MPI_BYTE, (int)rank, TW_TAG_DATA, TW_MPI_COMM_WORLD,
+                           &team->requests[count++]);
             team->facts.sent_bytes += out->size;
         }
     }

@@ -1,4 +1,5 @@
 import logging
+import os
 
 import pytest
 
@@ -7,3 +8,10 @@ import pytest
 def _no_log_of_failed_rows(monkeypatch):
     """Rows fail by the thousand here, and on purpose."""
     monkeypatch.setattr(logging.getLogger("thalweg"), "disabled", True)
+
+
+def pytest_collection_modifyitems(items):
+    """With THALWEG_TEST_SAMPLE=3/16, only the third of every sixteen cases is run."""
+    if sample := os.environ.get("THALWEG_TEST_SAMPLE"):
+        first, step = map(int, sample.split("/"))
+        items[:] = items[first % step :: step]

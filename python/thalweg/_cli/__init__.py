@@ -87,7 +87,11 @@ def _parser() -> argparse.ArgumentParser:
     replay = actions.add_parser("replay", parents=[shared], help="run a program on recorded input")
     replay.set_defaults(repository_url=None)
     replay.add_argument(
-        "--mode", choices=["batch", "speedrun"], type=str.lower, default="speedrun", help="in one commit, or in the recorded ones (default)"
+        "--mode",
+        choices=["batch", "speedrun"],
+        type=str.lower,
+        default="speedrun",
+        help="in one commit, or in the recorded ones (default)",
     )
     replay.add_argument("--continue", dest="continues", action="store_true", help="go on to read the sources")
     for each in (spawn, replay):

@@ -10,7 +10,7 @@ import sys
 import uuid
 from typing import NoReturn
 
-from thalweg._team import file_of_mpich
+from thalweg._team import MEMBER_VARIABLE, file_of_mpich
 
 _NOT_FOUND = 127
 
@@ -27,11 +27,19 @@ def launch(command: list[str], process_count: int, hosts: list[str] | None, vari
         defaults |= {} if hosts else {"UCX_TLS": "self,sm"}  # Or else each process listens on every network.
         mpiexec = _find(file_of_mpich("mpiexec") or "mpiexec", ". Run pip install mpich")
         where = ["-hosts", ",".join(hosts)] if hosts else ["-launcher", "fork", "-hosts", "127.0.0.1"]
+        rank = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "rank.py")]
         # As one word, since mpiexec would take a colon among the arguments for its own.
-        script = f'PATHWAY_PROCESS_ID="$PMI_RANK" exec {shlex.join(command)}'
-        command = [mpiexec, *where, "-n", str(process_count), "sh", "-c", script]
+        command = [
+            mpiexec,
+            *where,
+            "-n",
+            str(process_count),
+            *rank,
+            "remote" if hosts else "local",
+            shlex.join(command),
+        ]
     environment = defaults | dict(os.environ) | variables
-    environment.pop("THALWEG_JOINED_BY", None)
+    environment.pop(MEMBER_VARIABLE, None)
     os.execvpe(command[0], command, environment)
 
 

@@ -24,7 +24,16 @@ def run_in_copy(url: str, branch: str | None, arguments: list[str], variables: d
         if (requirements := clone / "requirements.txt").exists():
             lines = requirements.read_text(encoding="utf-8-sig").splitlines(keepends=True)
             requirements.write_text("".join(line for line in lines if not _PROVIDED.match(line)), encoding="utf-8")
-            install = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={packages}", "-r", requirements.name]
+            install = [
+                sys.executable,
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                f"--target={packages}",
+                "-r",
+                requirements.name,
+            ]
             if status := subprocess.call(install, cwd=clone):
                 return status
         path = os.pathsep.join(filter(None, [str(packages), os.environ.get("PYTHONPATH")]))

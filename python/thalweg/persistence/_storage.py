@@ -32,7 +32,9 @@ _announced: list[str | None] = []
 class Storage:
     """Close it once the engine has let go of it."""
 
-    def __init__(self, config: object, cache_folder: str | os.PathLike[str] | None, checkpoint_bytes: int, follows: bool) -> None:
+    def __init__(
+        self, config: object, cache_folder: str | os.PathLike[str] | None, checkpoint_bytes: int, follows: bool
+    ) -> None:
         if not isinstance(config, Config):
             raise TypeError(f"persistence_config must be a pw.persistence.Config, not {config!r}")
         mode = _BY_ACCESS.get(config.snapshot_access, _BY_MODE[config.persistence_mode])

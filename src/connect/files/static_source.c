@@ -63,7 +63,8 @@ static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
         const char *path = ((const char *const *)self->paths.data)[index];
         tw_stamp stamp;
         stamp = tw_path_stamp(path, &stamp, NULL) ? stamp : (tw_stamp){0};
-        *hash = tw_digest(tw_digest(tw_digest(*hash, tw_hash_bytes(path, strlen(path))), stamp.size), (uint64_t)stamp.modified_ns);
+        *hash = tw_digest(tw_digest(tw_digest(*hash, tw_hash_bytes(path, strlen(path))), stamp.size),
+                          (uint64_t)stamp.modified_ns);
         TW_TRY(tw_save_word(&self->sizes, stamp.size));
     }
     return TW_OK;
@@ -73,7 +74,10 @@ static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
 static uint64_t *size_if_split(const static_source *self, size_t index) {
     const tw_file_source *base = &self->base;
     uint64_t *size = base->source.share.count ? (uint64_t *)self->sizes.data + index : NULL;
-    return size && *size > RANGES_WORTH_SPLITTING * tw_range_bytes(base->host->workers) && !tw_format_is_whole_file(base->options.format.kind) ? size : NULL;
+    return size && *size > RANGES_WORTH_SPLITTING * tw_range_bytes(base->host->workers) &&
+                   !tw_format_is_whole_file(base->options.format.kind)
+               ? size
+               : NULL;
 }
 
 /* With a bound, only reading tells whether a unit is the last. */
