@@ -59,7 +59,8 @@ def join() -> Team | None:
     if _team.size != (expected := _expected_size()):
         raise RuntimeError(
             f"the environment says that this is one of {expected} processes, but MPI finds {_team.size}, so each would "
-            f"write all the output. Start them with `thalweg spawn -n {expected}`, MPICH's mpiexec, or `srun --mpi=pmi2`"
+            f"write all the output. Start them with `thalweg spawn -n {expected}`, with MPICH's mpiexec, "
+            "or with `srun --mpi=pmi2`"
         )
     return _team
 
@@ -70,11 +71,15 @@ def follows() -> bool:
 
 
 def file_of_mpich(name: str) -> str | None:
-    """None if that package is not installed, or has no such file."""
-    from importlib import metadata
+    """None if that package is not installed, or has no such file. importlib.metadata would double a job's start-up."""
+    import glob
 
-    files = [file for package in metadata.distributions(name="mpich") for file in package.files or []]
-    return next((os.path.realpath(str(file.locate())) for file in files if file.name == name), None)
+    for folder in sys.path:
+        for record in glob.glob(os.path.join(glob.escape(folder), "mpich-*.dist-info", "RECORD")):
+            with open(record, encoding="utf-8") as lines:
+                paths = [os.path.join(folder, line.partition(",")[0]) for line in lines]
+            return next((os.path.realpath(path) for path in paths if os.path.basename(path) == name), None)
+    return None
 
 
 def _expected_size() -> int:

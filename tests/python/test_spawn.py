@@ -62,7 +62,8 @@ def test_a_topics_partitions_are_shared_out(tmp_path):
     with Cluster() as cluster:
         topic = cluster.topic(*({"value": str(n), "partition": n % 3} for n in range(30)), partitions=3)
         program = f"""
-            rows = pw.io.kafka.read({cluster.settings()}, {topic!r}, format="plaintext", mode="static", autogenerate_key=True)
+            settings = {cluster.settings()}
+            rows = pw.io.kafka.read(settings, {topic!r}, format="plaintext", mode="static", autogenerate_key=True)
             pw.io.csv.write(rows.select(rows.data), "out.csv")
             pw.run()
         """

@@ -78,6 +78,7 @@ class Client(paho.Client):
     def send(self, topic: bytes, payload: bytes, qos: int, retains: bool) -> int:
         """Returns the packet id. It is never sent again, so paho need keep no copy."""
         packet_id = self._mid_generate()
+        assert packet_id is not None  # Ids run out only for messages that paho keeps.
         self._send_publish(packet_id, topic, payload, qos, retains)
         return packet_id
 
