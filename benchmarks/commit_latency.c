@@ -3,30 +3,10 @@
  *
  *     commit_latency [stored rows] */
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
-#include "thalweg/thalweg.h"
+#include "latency.h"
 
 enum { COMMITS = 200000, REGIONS = 50000 };
-
-static void require(bool succeeded, const tw_error *err) {
-    if (!succeeded) {
-        (void)fprintf(stderr, "%s\n", err ? err->message : "a call failed");
-        abort();
-    }
-}
-
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (now.tv_sec * 1000000000) + now.tv_nsec;
-}
-
-static int64_t scrambled(int64_t number, int64_t bound) {
-    return (int64_t)((((uint64_t)number * 0x9E3779B97F4A7C15) >> 20) % (uint64_t)bound);
-}
 
 static tw_table *pairs_input(tw_plan *plan, const char *second_name, tw_input **input) {
     const tw_field fields[] = {{"customer", {.kind = TW_INT}}, {second_name, {.kind = TW_INT}}};
@@ -37,27 +17,6 @@ static void push_pair(tw_input *input, int64_t first, int64_t second) {
     const tw_value values[] = {{.kind = TW_INT, .as_int = first}, {.kind = TW_INT, .as_int = second}};
     tw_error err;
     require(tw_input_push(input, &(tw_change){.values = values}, &err) == TW_OK, &err);
-}
-
-static tw_status count_commit(void *count, uint64_t time) {
-    (void)time;
-    ++*(int64_t *)count;
-    return TW_OK;
-}
-
-static tw_status take_chunk(void *context, const tw_chunk *chunk, uint64_t time) {
-    (void)context, (void)chunk, (void)time;
-    return TW_OK;
-}
-
-static void *drive(void *run) {
-    tw_error err;
-    require(tw_run_wait(run, &err) == TW_OK, &err);
-    return NULL;
-}
-
-static int compare_times(const void *left, const void *right) {
-    return (*(const int64_t *)left > *(const int64_t *)right) - (*(const int64_t *)left < *(const int64_t *)right);
 }
 
 int main(int argument_count, char **arguments) {
@@ -94,11 +53,7 @@ int main(int argument_count, char **arguments) {
         require(tw_input_commit(payments) == TW_OK && answered_count == commit + 1, NULL);
         times_ns[commit] = now_ns() - start_ns;
     }
-    qsort(times_ns, COMMITS, sizeof *times_ns, compare_times);
-    const int64_t *median = &times_ns[COMMITS / 2];
-    const int64_t *slow = &times_ns[COMMITS * 99 / 100];
-    printf("median %.2f us, 99th percentile %.2f us, %.0f MB\n", (double)*median / 1e3, (double)*slow / 1e3,
-           (double)tw_run_memory_bytes(run) / 1e6);
+    print_times(times_ns, COMMITS, run);
 
     tw_input_close(payments);
     pthread_join(driver, NULL);

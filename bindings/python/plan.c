@@ -113,6 +113,7 @@ static PyMethodDef methods[] = {
     METHOD(hide_forgetting),
     METHOD(synchronize),
     METHOD(neighbours),
+    METHOD(top_k),
     METHOD(loop_variable),
     METHOD(loop),
     METHOD(changes),

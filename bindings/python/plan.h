@@ -58,7 +58,7 @@ twpy_plan_method twpy_join, twpy_interval_join, twpy_asof_join;
 twpy_plan_method twpy_windows, twpy_sessions, twpy_delay_rows, twpy_ignore_late, twpy_forget, twpy_hide_forgetting;
 twpy_plan_method twpy_synchronize;
 /* group.c, neighbours.c, loop.c */
-twpy_plan_method twpy_group, twpy_reduce_windows, twpy_neighbours, twpy_loop_variable, twpy_loop;
+twpy_plan_method twpy_group, twpy_reduce_windows, twpy_neighbours, twpy_top_k, twpy_loop_variable, twpy_loop;
 /* changes.c */
 twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots;
 /* files.c */

@@ -89,7 +89,10 @@ TW_API tw_table *tw_join(tw_table *left, tw_table *right, const tw_join_options 
  *   argmin(value, result), argmax(value, result)        ties go to the least result
  *   tuple(value, order...), ndarray(value, order...)    by `order`, then by id
  *   sorted_tuple(value)
+ *   median(number), quantile(number, constant from 0 to 1)       exact, and linear between two values
+ *   variance(number[, constant ddof]), stddev(number[, constant ddof])      over the count less `ddof`, by default 1
  *   stateful(values...)
+ * The four statistics give floats. They skip None, and give it for a group that has nothing else.
  * In each commit that changes a group, "stateful" calls `udf` with two arguments: what it last returned for the group,
  * at first None; and a tuple of (tuple of values, weight), in value order. While it returns None the group has no row.
  * A state outlasts its group's rows. If all reducers are stateful, so does the row that shows it.

@@ -29,7 +29,7 @@ _ABSENT_CONNECTORS = """
     pinecone pubsub pulsar qdrant questdb rabbitmq weaviate
 """.split()  # noqa: SIM905
 _DISPLAYS = {"compute_and_print", "head", "print", "to_pandas"}
-_REDUCER_HABITS = {"average": "avg", "mean": "avg", "nunique": "count_distinct"}
+_REDUCER_HABITS = {"average": "avg", "mean": "avg", "nunique": "count_distinct", "std": "stddev", "var": "variance"}
 
 
 def closest(name: object, known: Iterable[str]) -> str | None:

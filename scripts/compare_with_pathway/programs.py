@@ -9,7 +9,7 @@ from typing import Any
 import thalweg as pw
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-from random_plans import expressions, ids, test_random_plans, values
+from random_plans import expressions, grouping, ids, ordering, reducers, test_random_plans, values
 from random_plans.late_calls import LATE_OPERATORS
 from random_plans.plan import Plan
 from random_plans.sources import add_source
@@ -17,7 +17,11 @@ from random_plans.temporal import TEMPORAL_OPERATORS
 
 _POINTERS = [ids.of(key) for key in range(4)]
 # Late results' times differ by chance, and `differences` does not know Pathway's faults with event time.
-_DRAWS = [each for each in test_random_plans.DRAWS if each not in LATE_OPERATORS + TEMPORAL_OPERATORS]
+_LEFT_OUT = [*LATE_OPERATORS, *TEMPORAL_OPERATORS]
+# Pathway lacks these.
+_LEFT_OUT += [ordering.lag_or_lead, ordering.top_k, grouping.statistics]
+reducers.REDUCERS[:] = [each for each in reducers.REDUCERS if each not in reducers.SPREADS + reducers.QUANTILES]
+_DRAWS = [each for each in test_random_plans.DRAWS if each not in _LEFT_OUT]
 
 
 def _is_plain(value) -> bool:

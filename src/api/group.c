@@ -82,6 +82,23 @@ static bool plan_estimate(tw_plan *plan, const tw_reducer *reducer, tw_planned_r
     return *hash;
 }
 
+static bool plan_statistic(tw_plan *plan, const tw_reducer *reducer, tw_planned_reducer *planned, tw_type *type) {
+    bool is_quantile = planned->kind == TW_REDUCE_QUANTILE;
+    type->is_optional = reducer->arguments[0]->type.is_optional;
+    planned->parameter = is_quantile ? 0.5 : 1;
+    if (reducer->argument_count > 1) {
+        const tw_expr *given = reducer->arguments[1];
+        tw_kind kind = given->form == TW_EXPR_CONSTANT ? given->constant.kind : TW_NONE;
+        planned->parameter = kind == TW_INT ? (double)given->constant.as_int : NAN;
+        planned->parameter = kind == TW_FLOAT && is_quantile ? given->constant.as_float : planned->parameter;
+    }
+    if (planned->parameter >= 0 && (!is_quantile || planned->parameter <= 1)) {
+        return true;
+    }
+    return tw_build_fail(plan, TW_BAD_VALUE, "the second argument of `%s` must be a constant %s", reducer->function,
+                         is_quantile ? "from 0 to 1" : "int of at least 0");
+}
+
 static bool plan_state(tw_plan *plan, const tw_reducer *reducer, tw_planned_reducer *planned, tw_type *type) {
     if (!reducer->udf) {
         return tw_build_fail(plan, TW_BAD_VALUE, "a stateful reducer needs a function");
@@ -124,10 +141,12 @@ static bool plan_reducer(tw_node *inputs, const tw_reducer *reducer, tw_planned_
                                     .outlives_failures = reducer->outlives_failures};
     tw_expr *combined = planned->is_ranked ? ranked_value(inputs->inputs[0], reducer, function) : NULL;
     bool is_estimate = function->kind == TW_REDUCE_ESTIMATE;
-    bool is_built = (!is_estimate || plan_estimate(plan, reducer, planned, &combined)) &&
+    bool is_statistic = tw_is_statistic(function->kind);
+    bool is_built = (!is_statistic || plan_statistic(plan, reducer, planned, type)) &&
+                    (!is_estimate || plan_estimate(plan, reducer, planned, &combined)) &&
                     (function->kind != TW_REDUCE_STATEFUL || plan_state(plan, reducer, planned, type));
     bool is_combined = planned->is_ranked || is_estimate;
-    planned->arguments = (tw_column_list){columns, is_combined ? 1 : reducer->argument_count};
+    planned->arguments = (tw_column_list){columns, is_combined || is_statistic ? 1 : reducer->argument_count};
     for (uint32_t index = 0; is_built && index < planned->arguments.count; index++) {
         is_built = add_argument(inputs, is_combined ? combined : reducer->arguments[index], &columns[index]);
     }

@@ -11,6 +11,10 @@ static const tw_reducer_function functions[] = {
     {"min", TW_REDUCE_MIN, 1, 1, NULL, {0}},
     {"max", TW_REDUCE_MAX, 1, 1, NULL, {0}},
     {"count_distinct_approximate", TW_REDUCE_ESTIMATE, 2, MANY, NULL, {0}},
+    {"variance", TW_REDUCE_VARIANCE, 1, 2, NULL, {0}},
+    {"stddev", TW_REDUCE_STDDEV, 1, 2, NULL, {0}},
+    {"median", TW_REDUCE_QUANTILE, 1, 1, NULL, {0}},
+    {"quantile", TW_REDUCE_QUANTILE, 2, 2, NULL, {0}},
     {"argmin", TW_REDUCE_MIN, 2, 2, "ranked", {TW_PART_FIRST, TW_PART_OTHERS, TW_PART_OTHERS}},
     {"argmax", TW_REDUCE_MAX, 2, 2, "ranked_last_descending", {TW_PART_FIRST, TW_PART_OTHERS, TW_PART_OTHERS}},
     {"last_argmax", TW_REDUCE_MAX, 2, 2, "ranked", {TW_PART_FIRST, TW_PART_OTHERS, TW_PART_OTHERS}},
@@ -60,6 +64,11 @@ static bool takes(tw_reducer_kind kind, const tw_type *arguments, uint32_t count
             *result = tw_is_array(result->kind) ? tw_array_of(TW_FLOAT, result->rank) : tw_type_of(TW_FLOAT);
         }
         return (tw_is_number(arguments[0].kind) || tw_is_array(arguments[0].kind)) && !arguments[0].is_optional;
+    case TW_REDUCE_VARIANCE:
+    case TW_REDUCE_STDDEV:
+    case TW_REDUCE_QUANTILE:
+        *result = tw_type_with_none(tw_type_of(TW_FLOAT), arguments[0].is_optional);
+        return tw_is_number(arguments[0].kind);
     case TW_REDUCE_TUPLE:
         *result = tw_list_of(arguments[0], arena);
         return true;

@@ -23,7 +23,13 @@ typedef enum {
     TW_REDUCE_EARLIEST,
     TW_REDUCE_LATEST,
     TW_REDUCE_STATEFUL,
+    /* These do not. Each has a constant parameter, and skips None. */
+    TW_REDUCE_VARIANCE,
+    TW_REDUCE_STDDEV,
+    TW_REDUCE_QUANTILE,
 } tw_reducer_kind;
+
+static inline bool tw_is_statistic(tw_reducer_kind kind) { return kind >= TW_REDUCE_VARIANCE; }
 
 typedef enum {
     TW_PART_END,

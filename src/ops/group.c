@@ -8,6 +8,7 @@
 #include "ops/group.h"
 
 enum { HAS_NEW_RESULT = TW_GROUP_FREE_FLAG, IS_GONE = 2 * TW_GROUP_FREE_FLAG };
+enum { BYTES_PER_ROW_OF_WORK = 256 };
 
 typedef tw_group_op group;
 
@@ -135,7 +136,9 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
     group *self = (group *)op;
     TW_TRY(tw_group_table_merge(&self->table, lead));
     if (op->node->facts.is_finite || op->node->group.is_transient) {
-        TW_TRY(tw_key_table_each_touched(&self->table.keys, emit_final, self, lead));
+        /* A few large groups are worth sharing too. */
+        uint64_t work = op->node->facts.is_finite ? tw_key_table_bytes(&self->table.keys) / BYTES_PER_ROW_OF_WORK : 0;
+        TW_TRY(tw_key_table_share_touched(&self->table.keys, work, emit_final, self, lead));
         tw_group_table_free(&self->table);
         return TW_OK;
     }

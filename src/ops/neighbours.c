@@ -1,4 +1,5 @@
-/* Pairs each row with the candidates just before and just after it, among those of its instance.
+/* Pairs each row with the candidates just before and just after it, among those of its instance. Where
+ * the candidates are the rows themselves, neighbours_within.c does it.
  *
  *     Δout = Σ over the affected rows r of ( new pairing(r) − old pairing(r) )
  *
@@ -68,9 +69,6 @@ static tw_status take(arrival *job, tw_worker *worker) {
 }
 
 static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worker *worker) {
-    if (input > ((tw_neighbours_op *)op)->candidates) {
-        return TW_OK;
-    }
     tw_op_schedule(op);
     arrival job = {(tw_neighbours_op *)op,
                    input,
@@ -118,9 +116,9 @@ static tw_status lay_out_records(tw_neighbours_op *self, uint32_t side) {
     uint32_t count = 0;
     for (uint32_t column = 0; column < input->column_count; column++) {
         cells[count] = tw_op_cell(&self->op, column, input->columns[column].type);
-        cells[count].can_be_marked |= side == self->candidates;
+        cells[count].can_be_marked |= side == TW_CANDIDATES;
         count += (side == TW_ROWS && node->is_observed[column]) ||
-                 (side == self->candidates && (as_neighbour[column] || as_neighbour[input->column_count + column]));
+                 (side == TW_CANDIDATES && (as_neighbour[column] || as_neighbour[input->column_count + column]));
     }
     self->records[side] = tw_layout_make(cells, count, false);
     return tw_op_shared_key(&self->op, node->neighbours.instance, side, &self->instance_keys[side]);
@@ -129,7 +127,6 @@ static tw_status lay_out_records(tw_neighbours_op *self, uint32_t side) {
 static tw_status init(tw_op *op) {
     static const tw_payload_class payload = {save_instance, load_instance};
     tw_neighbours_op *self = (tw_neighbours_op *)op;
-    self->candidates = op->node->neighbours.rows_are_candidates ? TW_ROWS : TW_CANDIDATES;
     TW_TRY(lay_out_records(self, TW_ROWS));
     TW_TRY(lay_out_records(self, TW_CANDIDATES));
     TW_TRY(tw_op_keeps(op, &self->instances));

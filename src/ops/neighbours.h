@@ -17,7 +17,6 @@ typedef struct {
 typedef struct {
     tw_op op;
     tw_key_table instances;
-    uint32_t candidates; /* The side that has them: TW_ROWS if the rows are their own, and are kept only once. */
     tw_layout instance_keys[2], records[2];
 } tw_neighbours_op;
 

@@ -25,7 +25,7 @@ typedef struct {
     uint32_t count;
 } pairing;
 
-static const tw_ordered_index *candidates_of(const pairing *job) { return &job->current->items[job->self->candidates]; }
+static const tw_ordered_index *candidates_of(const pairing *job) { return &job->current->items[TW_CANDIDATES]; }
 
 /* Bounds for the items that have the same order key as `item`: below them all, or above. */
 static tw_status bound_of(const tw_view *item, bool is_above, tw_arena *arena, tw_view *bound) {
@@ -50,7 +50,7 @@ static tw_status nearest_candidate(const pairing *job, const tw_view *item, bool
 
 static tw_status unpack_part(const pairing *job, int part, tw_column *columns) {
     tw_arena *scratch = &job->worker->scratch;
-    const tw_layout *layout = &job->self->records[part == SELF ? TW_ROWS : job->self->candidates];
+    const tw_layout *layout = &job->self->records[part == SELF ? TW_ROWS : TW_CANDIDATES];
     const void **records = TW_ARRAY(scratch, const void *, job->count);
     char *missing = tw_arena_zeros(scratch, layout->width);
     TW_TRY_ALLOC(records && missing);
@@ -191,7 +191,7 @@ static tw_status revise(pairing *job) {
     job->affected = (tw_ordered_index){0};
     job->covered = (tw_view){0};
     TW_TRY(tw_index_each(&current->changes[TW_ROWS], tw_form(TW_STR), list_row, job));
-    TW_TRY(tw_index_each(&current->changes[job->self->candidates], tw_form(TW_STR), list_rows_near, job));
+    TW_TRY(tw_index_each(&current->changes[TW_CANDIDATES], tw_form(TW_STR), list_rows_near, job));
     job->sign = -1;
     TW_TRY(tw_index_each(&job->affected, tw_form(TW_STR), pair_if_present, job));
     TW_TRY(tw_index_each(&current->changes[TW_ROWS], tw_form(TW_STR), apply_to_rows, job));

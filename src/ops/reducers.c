@@ -1,25 +1,56 @@
 #include "ops/reducers.h"
 
 #include "state/exact_sum.h"
+#include "state/moments.h"
 #include "value/order_key.h"
 
 /* Choosing accumulators */
 
-static const tw_accumulator *accumulator_for(tw_reducers *self, tw_accumulator_kind kind, tw_column_list columns,
-                                             uint32_t limit) {
+static const tw_accumulator *share(tw_reducers *self, tw_accumulator wanted) {
+    bool can_share = wanted.kind != TW_ACCUMULATE_STATE && wanted.kind != TW_ACCUMULATE_BOOKMARK;
     for (const tw_accumulator *each = self->accumulators; each < self->accumulators + self->accumulator_count; each++) {
-        if (each->kind == kind && kind != TW_ACCUMULATE_STATE && each->limit == limit &&
-            each->column_count == columns.count &&
-            (columns.count == 0 || memcmp(each->columns, columns.at, columns.count * sizeof *columns.at) == 0)) {
+        if (can_share && each->kind == wanted.kind && each->limit == wanted.limit &&
+            each->skips_nones == wanted.skips_nones && each->column_count == wanted.column_count &&
+            (wanted.column_count == 0 ||
+             memcmp(each->columns, wanted.columns, wanted.column_count * sizeof *wanted.columns) == 0)) {
             return each;
         }
     }
-    tw_accumulator *fresh = &self->accumulators[self->accumulator_count++];
-    *fresh = (tw_accumulator){.kind = kind, .columns = columns.at, .column_count = columns.count, .limit = limit};
+    self->accumulators[self->accumulator_count] = wanted;
+    return &self->accumulators[self->accumulator_count++];
+}
+
+static const tw_accumulator *accumulator_for(tw_reducers *self, tw_accumulator_kind kind, tw_column_list columns,
+                                             uint32_t limit) {
+    tw_accumulator wanted = {.kind = kind, .columns = columns.at, .column_count = columns.count, .limit = limit};
     if (columns.count > 0) {
-        fresh->type = self->op->node->inputs[0]->columns[*columns.at].type;
+        wanted.type = self->op->node->inputs[0]->columns[*columns.at].type;
     }
-    return fresh;
+    return share(self, wanted);
+}
+
+static const tw_accumulator *accumulator_of_numbers(tw_reducers *self, tw_accumulator_kind kind,
+                                                    const uint32_t *column) {
+    tw_type type = self->op->node->inputs[0]->columns[*column].type;
+    return share(self, (tw_accumulator){.kind = kind,
+                                        .type = tw_type_of(type.kind),
+                                        .columns = column,
+                                        .column_count = 1,
+                                        .skips_nones = type.is_optional});
+}
+
+/* A quantile that is read only once needs no order. */
+static void plan_statistic(tw_reducers *all, tw_reduction *self) {
+    const tw_node *node = all->op->node;
+    const uint32_t *column = self->planned->arguments.at;
+    if (self->planned->kind != TW_REDUCE_QUANTILE) {
+        self->values = accumulator_of_numbers(all, TW_ACCUMULATE_MOMENTS, column);
+    } else if (node->inputs[0]->facts.is_append_only && (node->facts.is_finite || node->group.is_transient)) {
+        self->values = accumulator_of_numbers(all, TW_ACCUMULATE_PILE, column);
+    } else {
+        self->values = accumulator_of_numbers(all, TW_ACCUMULATE_ORDER, column);
+        self->bookmark = accumulator_of_numbers(all, TW_ACCUMULATE_BOOKMARK, column);
+    }
 }
 
 static tw_accumulator_kind sum_of(tw_kind kind) {
@@ -61,6 +92,10 @@ static tw_reduction plan_reduction(tw_reducers *all, const tw_planned_reducer *p
             accumulator_for(all, TW_ACCUMULATE_COUNT, has_errors ? planned->arguments : (tw_column_list){0}, 0);
     }
     if (planned->kind == TW_REDUCE_COUNT) {
+        return self;
+    }
+    if (tw_is_statistic(planned->kind)) {
+        plan_statistic(all, &self);
         return self;
     }
     tw_kind argument = input->columns[*planned->arguments.at].type.kind;
@@ -116,6 +151,8 @@ bool tw_reduction_is_spoilt(const tw_reducers *all, const tw_reduction *self, co
     return self->count && kind != TW_REDUCE_COUNT && kind != TW_REDUCE_STATEFUL && count_in(self->count, group) <= 0;
 }
 
+static const char ABSENT_VALUE[] = "a value was retracted from a group that does not have it";
+
 /* One group's result, or why it has none. */
 typedef struct {
     tw_value value;
@@ -154,7 +191,7 @@ static tw_status read_extreme(const tw_reduction *self, const tw_entry *group, o
     }
     out->value = tw_accumulated_extreme(self->values, group, kind != TW_REDUCE_MIN && kind != TW_REDUCE_EARLIEST);
     if (out->value.kind == TW_ERROR) {
-        return refuse(out, TW_BAD_VALUE, "a value was retracted from a group that does not have it");
+        return refuse(out, TW_BAD_VALUE, ABSENT_VALUE);
     }
     bool is_ranked = self->planned->is_ranked;
     if (kind == TW_REDUCE_UNIQUE) {
@@ -181,6 +218,22 @@ static tw_status read_estimate(const tw_reduction *self, const tw_entry *group, 
                : TW_OK;
 }
 
+static tw_status read_statistic(const tw_reduction *self, const tw_entry *group, tw_arena *scratch, outcome *out) {
+    const tw_planned_reducer *planned = self->planned;
+    tw_status status = TW_OK;
+    if (planned->kind == TW_REDUCE_QUANTILE) {
+        status = tw_accumulated_quantile(self->values, self->bookmark, group, planned->parameter, scratch, &out->value);
+    } else {
+        const tw_moments *moments = tw_accumulator_in(self->values, group);
+        out->value =
+            (tw_value){.kind = moments->count ? TW_FLOAT : TW_NONE,
+                       .as_float = tw_moments_spread(moments, planned->parameter, planned->kind == TW_REDUCE_STDDEV)};
+    }
+    return status == TW_BAD_VALUE || (out->value.kind == TW_NONE && !self->values->skips_nones)
+               ? refuse(out, TW_BAD_VALUE, ABSENT_VALUE)
+               : status;
+}
+
 static tw_status read_result(const tw_reduction *self, const tw_entry *group, tw_kind kind, tw_arena *scratch,
                              outcome *out) {
     switch (self->planned->kind) {
@@ -196,6 +249,10 @@ static tw_status read_result(const tw_reduction *self, const tw_entry *group, tw
         return TW_OK;
     case TW_REDUCE_ESTIMATE:
         return read_estimate(self, group, out);
+    case TW_REDUCE_VARIANCE:
+    case TW_REDUCE_STDDEV:
+    case TW_REDUCE_QUANTILE:
+        return read_statistic(self, group, scratch, out);
     case TW_REDUCE_TUPLE:
     case TW_REDUCE_NDARRAY: {
         tw_status status = tw_collect(self, group, kind, scratch, &out->value);

@@ -8,8 +8,9 @@
 typedef struct {
     const tw_planned_reducer *planned;
     const tw_accumulator *values;
-    const tw_accumulator *least; /* For `unique`, whose `values` give the greatest. */
-    const tw_accumulator *count; /* Of the rows that it did not skip as Errors. NULL if it has no use for that. */
+    const tw_accumulator *least;    /* For `unique`, whose `values` give the greatest. */
+    const tw_accumulator *bookmark; /* For a quantile whose `values` are an order. */
+    const tw_accumulator *count;    /* Of the rows that it did not skip as Errors. NULL if it has no use for that. */
 } tw_reduction;
 
 typedef struct {

@@ -50,6 +50,7 @@ static void assess(const tw_node *node, uniqueness all) {
     case TW_NODE_FILTER:
     case TW_NODE_GUARD:
     case TW_NODE_PACER:
+    case TW_NODE_TOP_K:
         memcpy(is_unique, all[node->inputs[0]->position], node->column_count);
         break;
     case TW_NODE_PROJECT:

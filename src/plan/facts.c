@@ -95,7 +95,8 @@ static tw_facts of_node(const tw_node *node) {
         }
         facts.is_finite &= !(node->group.windows && node->group.windows->delays) && !node->group.is_kept;
         facts.row_guess = node->group.keys.count ? facts.row_guess / ROWS_PER_GROUP : 1;
-    } else if (node->kind == TW_NODE_UPSERTS || node->kind == TW_NODE_NEIGHBOURS || node->kind == TW_NODE_LOOP_RESULT) {
+    } else if (node->kind == TW_NODE_UPSERTS || node->kind == TW_NODE_NEIGHBOURS || node->kind == TW_NODE_TOP_K ||
+               node->kind == TW_NODE_LOOP_RESULT) {
         facts.is_finite = node->kind == TW_NODE_LOOP_RESULT ? node->inputs[1]->facts.is_finite : facts.is_finite;
         facts.is_append_only = facts.only_forgets = facts.is_monotone = facts.is_finite;
     } else if (node->kind == TW_NODE_CHANGES || node->kind == TW_NODE_SNAPSHOTS) {

@@ -127,6 +127,13 @@ static uint64_t add_group(uint64_t hash, const tw_node *node, const meaning *inp
     return tw_digest(ADD_FLAGS(hash, windows->is_exactly_once), windows->idle_ms);
 }
 
+static uint64_t add_top_k(uint64_t hash, const tw_node *node, const meaning *input) {
+    for (const tw_sort_column *by = node->top_k.order; by < node->top_k.order + node->top_k.order_count; by++) {
+        hash = ADD_FLAGS(tw_digest(hash, input->columns[by->column]), by->is_descending, by->has_none_last);
+    }
+    return tw_digest(add_columns(hash, input, node->top_k.instance), (uint64_t)node->top_k.count);
+}
+
 static uint64_t add_sessions(uint64_t hash, const tw_node *node, const meaning *input) {
     hash = tw_digest(add_columns(hash, input, node->sessions.instance), input->columns[node->sessions.time]);
     hash = add_value(add_value(hash, &node->sessions.max_gap), &node->sessions.cutoff);
@@ -158,7 +165,9 @@ static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *
             hash = add_columns(add_columns(hash, inputs[side], node->neighbours.instance[side]), inputs[side],
                                node->neighbours.order[side]);
         }
-        return hash;
+        return tw_digest(hash, (uint64_t)node->neighbours.distance);
+    case TW_NODE_TOP_K:
+        return add_top_k(hash, node, inputs[0]);
     case TW_NODE_WINDOWS:
         return add_grid(tw_digest(hash, columns[node->windows.time]), &node->windows.grid);
     case TW_NODE_SESSIONS:
@@ -182,6 +191,7 @@ static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *
 
 static uint64_t of_reducer(const tw_planned_reducer *reducer, const meaning *input) {
     uint64_t hash = tw_digest(add_columns(reducer->kind, input, reducer->arguments), reducer->limit);
+    hash = tw_is_statistic(reducer->kind) ? tw_digest(hash, tw_load_word(&reducer->parameter)) : hash;
     return tw_digest(ADD_FLAGS(hash, reducer->skips_nones, reducer->outlives_failures),
                      reducer->udf ? of_expr(reducer->udf, NULL) : 0);
 }

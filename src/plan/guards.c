@@ -35,7 +35,7 @@ static void assess_group(const tw_node *node, const bool *input, bool *is_risky)
     uint32_t key_count = node->group.keys.count;
     for (uint32_t column = key_count; column < node->column_count; column++) {
         const tw_planned_reducer *reducer = &node->group.reducers[column - key_count];
-        bool can_fail = reducer->kind >= TW_REDUCE_UNIQUE ||
+        bool can_fail = (reducer->kind >= TW_REDUCE_UNIQUE && !tw_is_statistic(reducer->kind)) ||
                         (reducer->kind == TW_REDUCE_SUM && node->columns[column].type.kind != TW_FLOAT);
         is_risky[column] = can_fail || has_risk(reducer->arguments, input);
     }

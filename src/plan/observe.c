@@ -45,6 +45,16 @@ static void observe_for_neighbours(const tw_node *node) {
     }
 }
 
+static void observe_for_top_k(const tw_node *node) {
+    tw_node *input = node->inputs[0];
+    pass_on(node->is_observed, input);
+    observe(input, node->top_k.instance);
+    input->is_observed[TW_ID] = true;
+    for (uint32_t index = 0; index < node->top_k.order_count; index++) {
+        input->is_observed[node->top_k.order[index].column] = true;
+    }
+}
+
 /* What a node needs of its own columns, whoever reads it. */
 static void observe_own(tw_node *node) {
     if (node->kind == TW_NODE_SINK || node->kind == TW_NODE_CHANGES || node->kind == TW_NODE_SNAPSHOTS) {
@@ -91,6 +101,8 @@ static void observe_inputs(tw_node *node) {
         observe_for_group(node);
     } else if (node->kind == TW_NODE_NEIGHBOURS) {
         observe_for_neighbours(node);
+    } else if (node->kind == TW_NODE_TOP_K) {
+        observe_for_top_k(node);
     } else if (node->kind == TW_NODE_LOOP_END) {
         for (uint32_t index = 0, count = node->input_count / 2; index < count; index++) {
             pass_on(node->inputs[index]->is_observed, node->inputs[count + index]);

@@ -101,12 +101,12 @@ static bool calls_udf(const tw_node *node, bool only_nondeterministic) {
     return false;
 }
 
-/* Whether a group has a reducer of this kind or a later one. */
+/* Whether a group has a reducer of this kind, or a later one up to the stateful. */
 static bool has_reducer_from(const tw_node *node, tw_reducer_kind kind) {
     bool has = false;
     for (uint32_t index = 0; node->kind == TW_NODE_GROUP && index < node->column_count - node->group.keys.count;
          index++) {
-        has |= node->group.reducers[index].kind >= kind;
+        has |= node->group.reducers[index].kind >= kind && node->group.reducers[index].kind <= TW_REDUCE_STATEFUL;
     }
     return has;
 }

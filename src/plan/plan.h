@@ -9,6 +9,7 @@
 #include "expr/expr.h"
 #include "expr/reducer.h"
 #include "plan/source_facts.h"
+#include "thalweg/neighbours.h"
 #include "thalweg/persistence.h"
 #include "thalweg/temporal.h"
 #include "value/windows.h"
@@ -33,6 +34,7 @@ typedef enum {
     TW_NODE_UPSERTS,
     TW_NODE_SNAPSHOTS,
     TW_NODE_NEIGHBOURS,
+    TW_NODE_TOP_K,
     TW_NODE_WINDOWS,  /* The input's columns, a start, an end and a position. A projection after it adds the id. */
     TW_NODE_SESSIONS, /* The input's columns and a session. */
     TW_NODE_GATE,
@@ -57,8 +59,9 @@ typedef struct {
     tw_column_list arguments;
     bool is_ranked; /* Its one argument is a ranked value. */
     bool skips_nones, outlives_failures;
-    uint32_t limit; /* Of an estimate: how many hashes it keeps. */
-    tw_expr *udf;   /* Of a stateful one: a call on the columns (state, changes). */
+    uint32_t limit;   /* Of an estimate: how many hashes it keeps. */
+    double parameter; /* Of a statistic: a quantile's fraction, or what a variance takes from its divisor. */
+    tw_expr *udf;     /* Of a stateful one: a call on the columns (state, changes). */
 } tw_planned_reducer;
 
 #define TW_NO_COLUMN UINT32_MAX
@@ -214,7 +217,14 @@ struct tw_table {
         struct {
             tw_column_list instance[2], order[2];
             bool rows_are_candidates;
+            int64_t distance;
         } neighbours;
+        struct {
+            tw_column_list instance;
+            const tw_sort_column *order;
+            uint32_t order_count;
+            int64_t count;
+        } top_k;
         struct {
             tw_node *end;
         } variable;

@@ -6,7 +6,8 @@ static bool adds_up(const tw_node *group) {
     bool is_append_only = group->inputs[0]->facts.is_append_only;
     for (uint32_t column = group->group.keys.count; column < group->column_count; column++) {
         tw_reducer_kind kind = group->group.reducers[column - group->group.keys.count].kind;
-        if (group->is_observed[column] && kind > (is_append_only ? TW_REDUCE_UNIQUE : TW_REDUCE_AVG)) {
+        bool has_moments = kind == TW_REDUCE_VARIANCE || kind == TW_REDUCE_STDDEV;
+        if (group->is_observed[column] && !has_moments && kind > (is_append_only ? TW_REDUCE_UNIQUE : TW_REDUCE_AVG)) {
             return false;
         }
     }

@@ -47,6 +47,7 @@ static const tw_op_class *(*const classes[])(void) = {
     [TW_NODE_UPSERTS] = tw_upserts_class,
     [TW_NODE_SNAPSHOTS] = tw_snapshots_class,
     [TW_NODE_NEIGHBOURS] = tw_neighbours_class,
+    [TW_NODE_TOP_K] = tw_top_k_class,
     [TW_NODE_WINDOWS] = tw_windows_class,
     [TW_NODE_SESSIONS] = tw_sessions_class,
     [TW_NODE_GATE] = tw_gate_class,
@@ -75,6 +76,8 @@ static tw_status add_op(tw_dataflow *flow, const tw_node *node) {
     bool has_slices = node->kind == TW_NODE_GROUP && node->group.windows && node->group.windows->has_slices;
     const tw_op_class *class =
         has_slices || tw_node_has_behavior(node) ? tw_window_group_class() : classes[node->kind]();
+    class =
+        node->kind == TW_NODE_NEIGHBOURS && node->neighbours.rows_are_candidates ? tw_neighbours_within_class() : class;
     tw_op *op = tw_arena_zeros(flow->circuit.arena, class->size);
     tw_edge *outputs = TW_ARRAY(flow->circuit.arena, tw_edge, node->consumer_count);
     TW_TRY_ALLOC(op && outputs);

@@ -3,11 +3,12 @@
 
 static const tw_accumulator_class *class_of(const tw_accumulator *self) {
     static const tw_accumulator_class *(*const finders[])(const tw_accumulator *self) = {
-        [TW_ACCUMULATE_COUNT] = tw_sum_class,     [TW_ACCUMULATE_INT_SUM] = tw_sum_class,
-        [TW_ACCUMULATE_FLOAT_SUM] = tw_sum_class, [TW_ACCUMULATE_ARRAY_SUM] = tw_array_sum_class,
-        [TW_ACCUMULATE_LEAST] = tw_extreme_class, [TW_ACCUMULATE_GREATEST] = tw_extreme_class,
-        [TW_ACCUMULATE_ORDER] = tw_index_class,   [TW_ACCUMULATE_SKETCH] = tw_index_class,
-        [TW_ACCUMULATE_STATE] = tw_index_class,
+        [TW_ACCUMULATE_COUNT] = tw_sum_class,       [TW_ACCUMULATE_INT_SUM] = tw_sum_class,
+        [TW_ACCUMULATE_FLOAT_SUM] = tw_sum_class,   [TW_ACCUMULATE_ARRAY_SUM] = tw_array_sum_class,
+        [TW_ACCUMULATE_LEAST] = tw_extreme_class,   [TW_ACCUMULATE_GREATEST] = tw_extreme_class,
+        [TW_ACCUMULATE_ORDER] = tw_index_class,     [TW_ACCUMULATE_SKETCH] = tw_index_class,
+        [TW_ACCUMULATE_STATE] = tw_index_class,     [TW_ACCUMULATE_MOMENTS] = tw_statistics_class,
+        [TW_ACCUMULATE_PILE] = tw_statistics_class, [TW_ACCUMULATE_BOOKMARK] = tw_statistics_class,
     };
     return finders[self->kind](self);
 }
@@ -26,6 +27,7 @@ tw_status tw_accumulator_read(const tw_accumulator *self, const tw_chunk *chunk,
     }
     const tw_column *column = &chunk->columns[*self->columns];
     input->values = column->values;
+    input->is_skipped = self->skips_nones ? column->marks : input->is_skipped;
     return class_of(self)->reads_sort_keys ? tw_sort_keys(self->type, column, chunk->row_count, arena, &input->values)
                                            : TW_OK;
 }

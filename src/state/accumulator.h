@@ -11,9 +11,12 @@ typedef enum {
     TW_ACCUMULATE_ARRAY_SUM,
     TW_ACCUMULATE_LEAST, /* One sort key. Retractions must not come, unless the key is a view; then they are noted. */
     TW_ACCUMULATE_GREATEST,
-    TW_ACCUMULATE_ORDER,  /* A tw_ordered_index of sort keys. */
-    TW_ACCUMULATE_SKETCH, /* A tw_sketch of Pointers. */
-    TW_ACCUMULATE_STATE,  /* A tw_user_state of bytes. */
+    TW_ACCUMULATE_ORDER,    /* A tw_ordered_index of sort keys. */
+    TW_ACCUMULATE_SKETCH,   /* A tw_sketch of Pointers. */
+    TW_ACCUMULATE_STATE,    /* A tw_user_state of bytes. */
+    TW_ACCUMULATE_MOMENTS,  /* A tw_moments. */
+    TW_ACCUMULATE_PILE,     /* A tw_pile of sort keys that are words. Retractions must not come. */
+    TW_ACCUMULATE_BOOKMARK, /* A place in an order of words, and how many lie before it. */
 } tw_accumulator_kind;
 
 typedef __int128 tw_int_sum __attribute__((aligned(8)));
@@ -35,6 +38,7 @@ typedef struct {
     tw_type type;
     const uint32_t *columns; /* It reads the first, and skips a row where any is an Error. A count may have none. */
     uint32_t column_count;
+    bool skips_nones; /* Then `type` is not optional. */
     uint32_t limit;
     uint32_t offset; /* In an entry. */
 } tw_accumulator;
@@ -78,6 +82,12 @@ TW_MUST_CHECK tw_status tw_accumulator_load(const tw_accumulator *self, tw_entry
 tw_value tw_accumulated_extreme(const tw_accumulator *self, const tw_entry *entry, bool is_greatest);
 /* Of a least or a greatest whose key is a view. */
 bool tw_accumulator_has_had_retraction(const tw_accumulator *self, const tw_entry *entry);
+
+/* Of a pile of numbers, or of an order of them with a bookmark of its own, which this moves. None if there are no
+ * values. Fails with TW_BAD_VALUE after the retraction of one that was not there. */
+TW_MUST_CHECK tw_status tw_accumulated_quantile(const tw_accumulator *self, const tw_accumulator *marker,
+                                                const tw_entry *entry, double fraction, tw_arena *scratch,
+                                                tw_value *out);
 
 /* The sum of the group's arrays, broadcast together; as floats over `divisor`, unless that is 0. It lies in `arena`.
  * Fails with TW_BAD_VALUE if their shapes do not fit, and with TW_OVERFLOW. */

@@ -60,13 +60,14 @@ tw_status tw_exact_sum_add(tw_exact_sum *sum, double value, int64_t weight, tw_a
     return TW_OK;
 }
 
-static double round_magnitude(const uint64_t *limbs) {
-    int top = LIMBS - 1;
+double tw_round_limbs(const uint64_t *limbs, uint32_t count, int *exponent) {
+    int top = (int)count - 1;
+    *exponent = 0;
     while (top > 0 && limbs[top] == 0) {
         top--;
     }
     if (top == 0) {
-        return ldexp((double)limbs[0], LOWEST_EXPONENT);
+        return (double)limbs[0];
     }
     /* The top 64 bits round as the whole does, if their last one is set whenever any below it is. */
     int zeros = __builtin_clzll(limbs[top]);
@@ -75,7 +76,14 @@ static double round_magnitude(const uint64_t *limbs) {
     for (int index = 0; index < top - 1; index++) {
         has_rest |= limbs[index] != 0;
     }
-    return ldexp((double)((uint64_t)(leading >> 64) | has_rest), (64 * top) - zeros + LOWEST_EXPONENT);
+    *exponent = (64 * top) - zeros - (zeros % 2);
+    return (double)((uint64_t)(leading >> 64) | has_rest) * (1 + (zeros % 2));
+}
+
+static double round_magnitude(const uint64_t *limbs) {
+    int exponent = 0;
+    double leading = tw_round_limbs(limbs, LIMBS, &exponent);
+    return ldexp(leading, exponent + LOWEST_EXPONENT);
 }
 
 double tw_exact_sum_value(const tw_exact_sum *sum) {

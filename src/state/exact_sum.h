@@ -41,6 +41,8 @@ TW_MUST_CHECK tw_status tw_exact_sum_add(tw_exact_sum *sum, double value, int64_
 TW_INLINE bool tw_exact_sum_is_empty(const tw_exact_sum *sum) { return !isnan(sum->high) && sum->high == -sum->low; }
 /* Correctly rounded. */
 double tw_exact_sum_value(const tw_exact_sum *sum);
+/* An unsigned integer, lowest limb first, correctly rounded: the result times 2 to `*exponent`, which is even. */
+double tw_round_limbs(const uint64_t *limbs, uint32_t count, int *exponent);
 
 TW_MUST_CHECK tw_status tw_exact_sum_save(const tw_exact_sum *sum, tw_buffer *out);
 /* Adds a saved sum. */

@@ -288,19 +288,24 @@ void tw_index_from_times(const tw_ordered_index *const *indexes, const tw_key_fo
     }
 }
 
-static const void *last_before(const node *self, const tw_key_form *form, const void *key) {
+static tw_index_run run_before(const node *self, const tw_key_form *form, const void *key) {
     uint32_t count = count_up_to(self, form, key);
     if (self->height == 0) {
         count -= count > 0 && tw_key_compare(form, key_at(self, form, count - 1), key) == 0;
-        return count ? key_at(self, form, count - 1) : NULL;
+        return (tw_index_run){.first = count ? key_at(self, form, 0) : NULL, .count = count};
     }
-    const void *found = last_before(tail_at(self, form, count - 1)->child, form, key);
-    return found || count < 2 ? found : extreme_below(tail_at(self, form, count - 2)->child, form, true);
+    tw_index_run run = run_before(tail_at(self, form, count - 1)->child, form, key);
+    return run.count || count < 2 ? run : run_before(tail_at(self, form, count - 2)->child, form, key);
+}
+
+tw_index_run tw_index_before(const tw_ordered_index *index, const tw_key_form *form, const void *key) {
+    return index->root ? run_before(index->root, form, key) : (tw_index_run){0};
 }
 
 const void *tw_index_nearest(const tw_ordered_index *index, const tw_key_form *form, const void *key, bool is_after) {
     if (!is_after) {
-        return index->root ? last_before(index->root, form, key) : NULL;
+        tw_index_run run = tw_index_before(index, form, key);
+        return run.count ? run.first + ((run.count - 1) * tw_item_bytes(form)) : NULL;
     }
     tw_index_run run = tw_index_after(index, form, key);
     return run.count ? run.first : NULL;

@@ -44,7 +44,16 @@ typedef struct {
 } tw_index_run;
 
 tw_index_run tw_index_after(const tw_ordered_index *index, const tw_key_form *form, const void *key);
-/* These two are for timed rows. The second returns how many bytes become garbage. */
+/* Some of the keys just before `key`, ending with the last. `first` is NULL if there is none. */
+tw_index_run tw_index_before(const tw_ordered_index *index, const tw_key_form *form, const void *key);
+
+/* Moves a run that is not empty on by one key. */
+TW_INLINE void tw_index_step(const tw_ordered_index *index, const tw_key_form *form, tw_index_run *run) {
+    *run = run->count > 1 ? (tw_index_run){run->first, run->first + tw_item_bytes(form), run->count - 1}
+                          : tw_index_after(index, form, run->first);
+}
+
+/* These two are for timed rows, or for words. The second returns how many bytes become garbage. */
 tw_index_run tw_index_from_time(const tw_ordered_index *index, const tw_key_form *form, int64_t time);
 size_t tw_index_drop_until(tw_ordered_index *index, const tw_key_form *form, int64_t last_time);
 

@@ -20,12 +20,22 @@ const tw_key_form *tw_form(tw_kind form) {
     return form == TW_STR ? &texts : &values;
 }
 
+/* The two zeros are equal, as in an order key. */
+static int compare_cells(const tw_order_cell *by, const char *left, const char *right) {
+    tw_value values[] = {tw_order_value(by, left), tw_order_value(by, right)};
+    int nones = (values[0].kind == TW_NONE) - (values[1].kind == TW_NONE);
+    if (nones) {
+        return by->has_none_last ? nones : -nones;
+    }
+    bool are_floats = values[0].kind == TW_FLOAT && values[1].kind == TW_FLOAT;
+    int order = are_floats && values[0].as_float == values[1].as_float ? 0 : tw_value_compare(&values[0], &values[1]);
+    return by->is_descending ? -order : order;
+}
+
 int tw_break_tie(const tw_key_form *form, const char *left, const char *right) {
     int order = 0;
-    if (form->id) {
-        tw_value ids[] = {tw_cell_read(TW_POINTER, left + form->id->offset),
-                          tw_cell_read(TW_POINTER, right + form->id->offset)};
-        order = tw_value_compare(&ids[0], &ids[1]);
+    for (uint32_t index = 0; order == 0 && index < form->order_count; index++) {
+        order = compare_cells(&form->order[index], left, right);
     }
     for (uint32_t view = 0; order == 0 && view < form->layout.view_count; view++) {
         order = tw_view_compare((const tw_view *)left + view, (const tw_view *)right + view);

@@ -14,11 +14,24 @@ tw_kind tw_sort_form(tw_type type);
 
 #define TW_TIMED_ROW TW_TUPLE
 
+typedef struct {
+    const tw_cell *cell;
+    bool is_descending, has_none_last;
+} tw_order_cell;
+
+TW_INLINE tw_value tw_order_value(const tw_order_cell *order, const char *record) {
+    const tw_cell *cell = order->cell;
+    return cell->can_be_marked && record[cell->mark_offset] ? (tw_value){.kind = TW_NONE}
+                                                            : tw_cell_read(cell->kind, record + cell->offset);
+}
+
 typedef struct tw_key_form {
     tw_kind kind;
-    tw_layout layout;     /* Of a key as a record. */
-    uint32_t time_offset; /* Of a timed row: the word that orders it. Ties go by `id`, then by the bytes before it. */
-    const tw_cell *id;    /* May be NULL. */
+    tw_layout layout; /* Of a key as a record. */
+    uint32_t
+        time_offset; /* Of a timed row: the word that orders it. Ties go by `order`, then by the bytes before it. */
+    uint32_t order_count;
+    const tw_order_cell *order;
 } tw_key_form;
 
 /* One of the three. */

@@ -17,8 +17,8 @@ typedef struct tw_staged {
     char key[]; /* Long bytes follow in the same arena. */
 } staged;
 
-static tw_status add_sized(tw_key_table *table, tw_index_place place, const void *key, int64_t weight,
-                           size_t expected_count) {
+tw_status tw_add_to_sized_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight,
+                                size_t expected_count) {
     tw_index_change change = {.form = place.form,
                               .arena = &tw_partition_of(table, place.entry)->arena,
                               .is_signed = place.is_signed,
@@ -32,7 +32,7 @@ static tw_status add_sized(tw_key_table *table, tw_index_place place, const void
 }
 
 tw_status tw_add_to_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight) {
-    return add_sized(table, place, key, weight, 0);
+    return tw_add_to_sized_index(table, place, key, weight, 0);
 }
 
 static tw_bytes bytes_of(const void *item) { return tw_view_bytes((const tw_view *)((const staged *)item)->key); }
@@ -63,7 +63,7 @@ static tw_status add_in_order(tw_key_table *table, tw_ranked_item *items, size_t
             const staged *item = items[at].item;
             tw_index_place place = {item->entry, (tw_ordered_index *)((char *)item->entry + item->index_offset), form,
                                     item->is_signed};
-            TW_TRY(add_sized(table, place, item->key, item->weight, length));
+            TW_TRY(tw_add_to_sized_index(table, place, item->key, item->weight, length));
         }
     }
     return TW_OK;

@@ -20,6 +20,9 @@ typedef struct {
 
 /* Makes the addition at once. This and tw_stage() need the entry's partition to themselves. */
 TW_MUST_CHECK tw_status tw_add_to_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight);
+/* The same, with the `expected_count` of a tw_index_change. */
+TW_MUST_CHECK tw_status tw_add_to_sized_index(tw_key_table *table, tw_index_place place, const void *key,
+                                              int64_t weight, size_t expected_count);
 /* Turns staging on until the next flush, if a chunk of `count` rows says that the commit is not a small one. */
 void tw_expect_additions(tw_key_table *table, uint32_t count, const tw_worker *worker);
 /* The entry must be touched. */

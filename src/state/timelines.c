@@ -148,7 +148,9 @@ void tw_timelines_init(tw_timelines *self, tw_timelines_shape shape, tw_memory *
     self->form.layout.width += (uint32_t)sizeof(int64_t) * (1 + shape.has_notes);
     for (uint32_t index = 0; shape.orders_by_id && index < shape.cells.cell_count; index++) {
         if (shape.cells.cells[index].column == TW_ID) {
-            self->form.id = &shape.cells.cells[index];
+            self->by_id = (tw_order_cell){.cell = &shape.cells.cells[index]};
+            self->form.order = &self->by_id;
+            self->form.order_count = 1;
         }
     }
     tw_key_table_init(&self->keys, shape.key, (uint32_t)(sizeof(tw_timeline) + (shape.word_count * sizeof(int64_t))),

@@ -29,6 +29,7 @@ typedef struct {
     tw_key_table keys;
     tw_timelines_shape shape;
     tw_key_form form;
+    tw_order_cell by_id;
 } tw_timelines;
 
 /* It must not move. */
@@ -88,8 +89,7 @@ TW_MUST_CHECK tw_status tw_timelines_from(const tw_timelines *self, tw_entry *co
 
 /* Moves a run that is not empty on by one row. */
 TW_INLINE void tw_timeline_step(const tw_timelines *self, const tw_entry *entry, tw_index_run *run) {
-    *run = run->count > 1 ? (tw_index_run){run->first, run->first + tw_item_bytes(&self->form), run->count - 1}
-                          : tw_index_after(&tw_timeline_of(self, entry)->rows, &self->form, run->first);
+    tw_index_step(&tw_timeline_of(self, entry)->rows, &self->form, run);
 }
 
 /* Ends a commit: forgets the keys that have no rows, and collects garbage. */

@@ -8,7 +8,7 @@ from . import ids
 from .expressions import Expression
 from .operators import _BARE_IDS, _has_error, _references, operator
 from .plan import Plan, Snapshot, Table
-from .reducers import REDUCERS, UNIQUE, Entry, Reducer
+from .reducers import QUANTILES, REDUCERS, SPREADS, UNIQUE, Entry, Reducer
 from .values import ERROR, canonical, rank, stored_as
 
 COPY_ID = "copy id"  # Of a row's copy for one window.
@@ -118,3 +118,10 @@ def groupby(plan: Plan) -> Table:
     keys = random_keys(plan, table)
     calls = random_calls(plan, table, REDUCERS + [UNIQUE] * 3 * plan.may_fail, most=5)
     return reduce(plan, table, keys, plan.some(keys, 0, 3), calls, count=plan.new_name("c"))
+
+
+@operator()
+def statistics(plan: Plan) -> Table:
+    table = plan.pick()
+    keys = random_keys(plan, table)
+    return reduce(plan, table, keys, keys, random_calls(plan, table, [*SPREADS, *QUANTILES], most=3))

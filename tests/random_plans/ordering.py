@@ -1,9 +1,9 @@
-"""The operators that look at each row's neighbours."""
+"""The operators that go by an order of rows."""
 
 import thalweg as pw
 
 from .grouping import groups_of
-from .operators import _has_error, _project, operator
+from .operators import _has_error, _project, _references, operator
 from .plan import Plan, Snapshot, Table
 from .values import ERROR, kind_of, optional, rank, stored_as
 
@@ -23,15 +23,15 @@ def _in_order(rows: list[dict], key: str) -> list[dict]:
     return sorted((row for row in rows if row[key] is not ERROR), key=lambda row: (rank(row[key]), row["id"]))
 
 
-def _beside(plan: Plan, table: Table, call: str, results: dict, compute) -> Table:
+def _beside(plan: Plan, table: Table, call: str, results: dict, compute, distance: int = 1) -> Table:
     """Adds the columns of `call`. `results` has their names there, with their types; `compute` gives their values."""
     key, *instance = plan.some(table.columns, 1, 2)
     names = {plan.new_name("c"): result for result in results}
 
     def recompute(now: Snapshot):
         for rows in groups_of(now.rows(table), instance).values():
-            line = [None, *_in_order(rows, key), None]
-            for before, row, after in zip(line, line[1:], line[2:], strict=False):
+            line = [*[None] * distance, *_in_order(rows, key), *[None] * distance]
+            for before, row, after in zip(line, line[distance:], line[2 * distance :], strict=False):
                 yield row | dict(zip(names, map(now.noted, compute(before, row, after)), strict=True))
 
     made = call.format(key=f"{table.name}.{key}", instance=f"{table.name}.{instance[0]}" if instance else None)
@@ -62,6 +62,46 @@ def diff(plan: Plan) -> Table:
 
     call = f"diff({{key}}, {table.name}.{name}, instance={{instance}})"
     return _beside(plan, table, call, {f"diff_{name}": optional(table.columns[name])}, compute)
+
+
+@operator(in_loops=False)
+def lag_or_lead(plan: Plan) -> Table:
+    table = pick_with_unique_ids(plan)
+    method, distance = plan.rng.choice(["lag", "lead"]), plan.rng.choice([1, 2, 3, 70])
+    names = plan.some(table.columns, 1, 2)
+
+    def compute(before, row, after):
+        other = before if method == "lag" else after
+        return [other and other[name] for name in names]
+
+    call = f"{method}({{key}}, {', '.join(_references(table, names))}, n={distance}, instance={{instance}})"
+    results = {f"{method}_{name}": optional(table.columns[name]) for name in names}
+    return _beside(plan, table, call, results, compute, distance)
+
+
+@operator(weight=2, in_loops=False)
+def top_k(plan: Plan) -> Table:
+    table = pick_with_unique_ids(plan)
+    count, descending = plan.rng.choice([1, 2, 3, 5, 100]), plan.rng.random() < 0.5
+    by, instance = plan.some(table.columns, 1, 2), plan.some(table.columns, 0, 1)
+
+    def recompute(now: Snapshot):
+        for rows in groups_of(now.rows(table), instance).values():
+            line = sorted(
+                (row for row in rows if not _has_error([row[name] for name in by])), key=lambda row: row["id"]
+            )
+            line.sort(
+                key=lambda row: [((row[name] is None) != descending, rank(row[name])) for name in by],
+                reverse=descending,
+            )
+            yield from line[:count]
+
+    options = [
+        f"by=[{', '.join(_references(table, by))}]",
+        *(f"instance={each}" for each in _references(table, instance)),
+    ]
+    code = f"{table.name}.top_k({count}, {', '.join(options)}, descending={descending})"
+    return plan.add(code, table.columns, recompute, has_unique_ids=True)
 
 
 def _on_line(first: tuple | None, last: tuple | None, time):

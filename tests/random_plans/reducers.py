@@ -57,6 +57,33 @@ def _mean(values):
     return float(_exact_sum(values)) / len(values)
 
 
+def _spread(values, ddof: int, takes_root: bool):
+    """The exact numerator is rounded once, with its exponent kept apart."""
+    count = len(values)
+    if count <= ddof or not all(map(math.isfinite, values)):
+        return math.nan
+    exact = list(map(Fraction, values))
+    scatter = count * sum(each * each for each in exact) - sum(exact) ** 2
+    half = (scatter.numerator.bit_length() - scatter.denominator.bit_length()) // 2
+    ratio = float(scatter / Fraction(4) ** half) / (count * (count - ddof))
+    try:
+        return math.ldexp(math.sqrt(ratio), half) if takes_root else math.ldexp(ratio, 2 * half)
+    except OverflowError:
+        return math.inf
+
+
+def _quantile(values, fraction: float):
+    if any(map(math.isnan, values)):
+        return math.nan
+    place, share = divmod(fraction * (len(values) - 1), 1)
+    low, high, *_ = map(float, sorted(values, key=_order)[int(place) :] * 2)
+    if share == 0 or low == high:
+        return low
+    if math.isinf(high - low):
+        return low * (1 - share) + high * share
+    return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)
+
+
 def _order(value):
     """Of the two zeros, -0.0 is the lesser, so that an extreme does not depend on which came first."""
     return rank(value), repr(value) != "-0.0"
@@ -121,13 +148,26 @@ def _array(hint) -> Reducer:
     )
 
 
+def _statistic(name: str, more: str, compute, *parameters) -> Reducer:
+    def reduce(entries):
+        values = [entry.value for entry in entries if entry.value is not None]
+        return compute(values, *parameters) if values else None
+
+    hints = [*_NUMBERS, int | None, float | None]
+    return _call(name, hints, lambda hint: float if hint in _NUMBERS else float | None, reduce, more=more)
+
+
+SPREADS = [_statistic("variance", "", _spread, 1, False), _statistic("stddev", ", ddof=0", _spread, 0, True)]
+QUANTILES = [_statistic("median", "", _quantile, 0.5), _statistic("quantile", ", 0.9", _quantile, 0.9)]
 SUMS = [
     _call("count", TYPES, lambda hint: int, len, of_nothing=0),
     _call("sum", _NUMBERS, lambda hint: hint, _of_values(_exact_sum)),
     _call("avg", _NUMBERS, lambda hint: float, _of_values(_mean)),
+    *SPREADS,
 ]
 REDUCERS = [
     *SUMS,
+    *QUANTILES,
     MIN := _call("min", TYPES, lambda hint: hint, _of_values(lambda values: min(values, key=_order))),
     MAX := _call("max", TYPES, lambda hint: hint, _of_values(lambda values: max(values, key=_order))),
     _call("argmin", TYPES, lambda hint: pw.Pointer, _arg_of(min, "id")),

@@ -7,7 +7,7 @@ from thalweg._expression.expression import ColumnReference, PointerFrom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, KeysView, Mapping
+    from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping
     from typing import Any
 
     from thalweg._expression.this import This
@@ -28,11 +28,27 @@ def column_as_attribute(owner: Any, name: str, has_methods: bool = True) -> Colu
         raise AttributeError(hint or error.args[0], name=name) from None
 
 
+class UnlessColumn:
+    """A method of `Table` that gives way to a column of its name, since programs for Pathway may have one."""
+
+    def __init__(self, method: Callable[..., object]) -> None:
+        self._method = method
+
+    def __get__(self, table: Joinable | None, owner: type) -> Any:
+        name = self._method.__name__
+        return table[name] if table is not None and name in table._columns else self._method.__get__(table, owner)
+
+
 def refuse_method_name(owner: str, name: str) -> None:
     """A table would give its method for this attribute, so nothing that stands for a table may give a column."""
     from thalweg._table.table import Table
 
-    if not name.startswith("_") and name != "id" and hasattr(Table, name):
+    if (
+        not name.startswith("_")
+        and name != "id"
+        and hasattr(Table, name)
+        and not isinstance(vars(Table).get(name), UnlessColumn)
+    ):
         raise ValueError(f"{name} is a method of tables, which {owner} lacks. For a column, write {owner}[{name!r}]")
 
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     Changes = tuple[tuple[tuple[Any, ...], int], ...]  # Values and how many rows with them came, or went if negative.
 
+_OF_NUMBERS = {"sum", "avg", "variance", "stddev", "median", "quantile"}
+
 
 class Reduction:
     """One of the engine's reducers with its arguments, as `tw_reducer` describes it."""
@@ -36,7 +38,7 @@ class Reduction:
     ) -> None:
         """`append_only_step` takes the place of `step` where no retraction can come."""
         self.function = function
-        self.arguments = arguments = [*map(as_shown, arguments)] if function in ("sum", "avg") else arguments
+        self.arguments = arguments = [*map(as_shown, arguments)] if function in _OF_NUMBERS else arguments
         self.skips_nones = skips_nones
         self.step = step
         self.append_only_step = append_only_step or step

@@ -1,4 +1,4 @@
-"""The node that puts each row beside those just before and after it, in some order."""
+"""The nodes that go by an order of rows: each row beside those before and after it, and the first rows."""
 
 from __future__ import annotations
 
@@ -26,9 +26,13 @@ class Ordered(Projection):
 
 
 class Neighbours(Node):
-    """`before` and `after` give the columns of the nearest `candidates`, which by default are the rows themselves."""
+    """`before` and `after` give the columns of the nearest `candidates`, which by default are the rows themselves.
 
-    def __init__(self, rows: Ordered, candidates: Ordered | None = None) -> None:
+    Among those, they can be any `distance` away.
+    """
+
+    def __init__(self, rows: Ordered, candidates: Ordered | None = None, *, distance: int = 1) -> None:
+        self.distance = distance
         self.sides = [rows, candidates] if candidates else [rows]
         super().__init__(self.sides, rows.node.universe, rows.node.id.dtype)
         self.carried = self._inherit()
@@ -39,10 +43,11 @@ class Neighbours(Node):
     def build(self, lowering: Lowering, frames: list[Frame]) -> _Table:
         plan = lowering.plan
         table = plan.neighbours(
+            self.distance - 1,
             *(
                 (frame.table, [frame.positions[column] for column in side.instance], [frame.positions[side.key]])
                 for side, frame in zip(self.sides, frames, strict=True)
-            )
+            ),
         )
         # Rows that are their own candidates offer the columns that they have gained since, which nothing here reads.
         own_count, offered_count = 1 + len(self.sides[0].columns), 1 + len(self.sides[-1].columns)
@@ -51,3 +56,22 @@ class Neighbours(Node):
             positions += range(start, start + len(self.before))
         fields = zip(self.columns[1:], positions, strict=True)
         return plan.select(table, [(column.name, plan.column(table, position)) for column, position in fields])
+
+
+class TopK(Node):
+    """The first `count` rows of each instance. With each column of `order`: if it descends, and if None comes last."""
+
+    def __init__(
+        self, node: Node, count: int, order: Sequence[tuple[Column, bool, bool]], instance: Sequence[Column]
+    ) -> None:
+        read = Projection(node, [*(column for column, _, _ in order), *instance])
+        super().__init__([read], node.universe.subset(), node.id.dtype)
+        self.count = count
+        self.order = order
+        self.instance = instance
+        self._inherit()
+
+    def build(self, lowering: Lowering, frames: list[Frame]) -> _Table:
+        (frame,) = frames
+        order = [(frame.positions[column], descends, none_last) for column, descends, none_last in self.order]
+        return lowering.plan.top_k(frame.table, self.count, order, [frame.positions[each] for each in self.instance])

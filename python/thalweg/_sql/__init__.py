@@ -9,7 +9,7 @@ from thalweg._table.table import Table
 def sql(query: str, **kwargs: Table) -> Table:
     """The result of a SELECT query, kept current like any other table. None is NULL, and follows SQL's rules.
 
-    Rows have no order, so there is no ORDER BY or LIMIT. These and whatever else is not supported raise
+    Rows have no order, so ORDER BY goes only with LIMIT or OFFSET, to choose them. Whatever is not supported raises
     NotImplementedError.
 
     Args:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from sqlglot import exp
@@ -12,8 +13,10 @@ from thalweg._sql.expressions import signature, translate, translate_condition
 from thalweg._sql.reducing import AGGREGATES, COUNTS, is_aggregate
 from thalweg._sql.rows import Rows, distinct, fresh
 from thalweg._sql.subqueries import look_up
-from thalweg._sql.syntax import Node, allow_only, is_subquery, parts, quote, unsupported
+from thalweg._sql.syntax import Node, allow_only, is_subquery, literal, parts, quote, unsupported
 from thalweg._sql.values import Mismatch, Value
+
+_TAKE_DISTINCT = ("count", "min", "max", "anyvalue", "logicaland", "logicalor")
 
 
 def aggregates_in(roots: list[Node]) -> list[Node]:
@@ -59,12 +62,26 @@ def _key_column(key: Node, rows: Rows) -> str:
     return rows.column_for(key) if isinstance(key, exp.Column) else rows.add(translate(key, rows).expression())
 
 
+def _argument_and_reducer(call: Node) -> tuple[Node, Callable[[Value], object]]:
+    if not reducing.is_quantile(call):
+        allow_only(call, "this")
+        return call.this, AGGREGATES[call.key]
+    operands, descends = call.expressions, False
+    if isinstance(call, exp.WithinGroup):
+        allow_only(call.this, "this")
+        items = call.expression.expressions
+        operands, descends = [*(item.this for item in items), call.this.this], items[0].args.get("desc")
+    fraction = literal(operands[1]) if len(operands) == 2 else None
+    if fraction is None or type(fraction) not in (int, float) or not 0 <= fraction <= 1:
+        raise ValueError(f"{quote(call)} needs one value, and a fraction from 0 to 1")
+    return operands[0], lambda value: reducing.quantile(value, 1 - fraction if descends else fraction)
+
+
 def _reduce(aggregate: Node, rows: Rows) -> object:
     call = _call_of(aggregate)
-    allow_only(call, "this")
-    argument, reducer = call.this, AGGREGATES[call.key]
+    argument, reducer = _argument_and_reducer(call)
     if isinstance(argument, exp.Distinct):
-        if call.key in ("sum", "avg", "countif") or len(argument.expressions) != 1:
+        if call.key not in _TAKE_DISTINCT or len(argument.expressions) != 1:
             raise unsupported(call)
         argument, reducer = argument.expressions[0], reducing.count_distinct if call.key == "count" else reducer
     references = [part for part in parts([argument] if argument else []) if isinstance(part, exp.Column)]

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 import thalweg as pw
-from thalweg._sql import sets
+from thalweg._sql import limits, sets
 from thalweg._sql.joins import join_all
 from thalweg._sql.rows import Field, Rows, fresh
 from thalweg._sql.select import finish
@@ -28,16 +28,19 @@ class Translator:
     def query(self, node: Node, domain: Rows | None = None) -> Rows:
         """A subquery in an expression gets a `domain`, as `correlate` describes."""
         if isinstance(node, exp.Subquery):
-            allow_only(node, "this", "with_")
-            return self.query(node.this, domain)
+            allow_only(node, "this", "with_", *limits.CLAUSES)
+            return limits.cut_result(node, self.query(node.this, domain))
         if isinstance(node, exp.SetOperation):
-            allow_only(node, "this", "expression", "distinct", "by_name", "with_")
-            return sets.combine(node, self.query(node.this, domain), self.query(node.expression, domain))
+            allow_only(node, "this", "expression", "distinct", "by_name", "with_", *limits.CLAUSES)
+            sides = self.query(node.this, domain), self.query(node.expression, domain)
+            return limits.cut_result(node, sets.combine(node, *sides))
         if isinstance(node, exp.Values):
             return self.constants([row.expressions for row in node.expressions])
         if not isinstance(node, exp.Select):
             raise unsupported(node, "any statement but a query")
-        allow_only(node, "expressions", "distinct", "from_", "joins", "where", "group", "having", "with_")
+        allow_only(
+            node, "expressions", "distinct", "from_", "joins", "where", "group", "having", "with_", *limits.CLAUSES
+        )
         joins, where = node.args.get("joins") or [], conjuncts(node.args.get("where"))
         return finish(node, join_all(self._items(node), joins, where, domain), domain)
 
@@ -62,7 +65,7 @@ class Translator:
         if not isinstance(query, exp.Select):
             sides = [side for side in (query.this, query.expression) if is_subquery(side)]
             return [reference for side in sides for reference in self._free_columns(side)]
-        clauses = [query.args[name] for name in ("where", "group", "having") if query.args.get(name)]
+        clauses = [query.args[name] for name in ("where", "group", "having", "order") if query.args.get(name)]
         references = []
         for part in parts([*query.expressions, *clauses]):
             if is_subquery(part):

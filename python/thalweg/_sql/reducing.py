@@ -67,6 +67,22 @@ def least(value: Value) -> _Reduced:
     return pw.reducers.min(pw.make_tuple(value.null, value.expression()))[1]
 
 
+def quantile(value: Value, fraction: float = 0.5) -> _Reduced:
+    _check_number(value)
+    return None if value is NULL else pw.reducers.quantile(value.expression(), fraction)
+
+
+def _spread(reducer: Callable[..., _Reduced], ddof: int) -> Callable[[Value], _Reduced]:
+    def reduce(value: Value) -> _Reduced:
+        _check_number(value)
+        if value is NULL:
+            return None
+        result = reducer(value.expression(), ddof=ddof)
+        return pw.if_else(count(value) <= ddof, None, result) if ddof else result
+
+    return reduce
+
+
 def _of_bools(reducer: Callable[[Value], _Reduced]) -> Callable[[Value], _Reduced]:
     return lambda value: reducer(Value(_dtype.BOOL, value.is_true(), value.null))
 
@@ -82,9 +98,22 @@ AGGREGATES: dict[str, Callable[[Value], _Reduced]] = {
     "anyvalue": greatest,
     "logicaland": _of_bools(least),
     "logicalor": _of_bools(greatest),
+    "median": quantile,
+    "variance": _spread(pw.reducers.variance, 1),
+    "variancepop": _spread(pw.reducers.variance, 0),
+    "stddev": _spread(pw.reducers.stddev, 1),
+    "stddevsamp": _spread(pw.reducers.stddev, 1),
+    "stddevpop": _spread(pw.reducers.stddev, 0),
 }
 COUNTS = ("count", "countif")
 
 
 def is_aggregate(node: Node) -> bool:
-    return (node.this if node.key == "filter" else node).key in AGGREGATES
+    call = node.this if node.key == "filter" else node
+    return call.key in AGGREGATES or is_quantile(call)
+
+
+def is_quantile(call: Node) -> bool:
+    if call.key == "withingroup":
+        return bool(call.this.key == "percentilecont")
+    return bool(call.key == "anonymous" and call.name.upper() == "QUANTILE_CONT")

@@ -1,11 +1,14 @@
-"""The clauses of one SELECT that follow its joins: WHERE, GROUP BY, HAVING, the outputs and DISTINCT."""
+"""The clauses of one SELECT that follow its joins: WHERE, GROUP BY, HAVING, the outputs, DISTINCT and ORDER BY."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from sqlglot import exp
 
 from thalweg._sql.aggregates import aggregates_in, group
-from thalweg._sql.expressions import keep_where, translate
+from thalweg._sql.expressions import keep_where, signature, translate
+from thalweg._sql.limits import keep_first, sort_keys
 from thalweg._sql.reducing import is_aggregate
 from thalweg._sql.rows import Rows, distinct
 from thalweg._sql.syntax import Node, allow_only, conjuncts, is_subquery, literal, named, parts, quote
@@ -18,6 +21,8 @@ def finish(select: Node, rows: Rows, domain: Rows | None) -> Rows:
     having = select.args.get("having")
     if having:
         _expand_aliases(having, outputs, keys, rows)
+    shown_count = len(outputs)
+    positions = [_position_of(key, select, outputs, rows) for key in sort_keys(select, [name for name, _ in outputs])]
     aggregates = aggregates_in([*(node for _, node in outputs), *conjuncts(having)])
     if keys or aggregates or having:
         rows = group(rows, keys, aggregates, domain)
@@ -27,7 +32,25 @@ def finish(select: Node, rows: Rows, domain: Rows | None) -> Rows:
     if select.args.get("distinct"):
         allow_only(select.args["distinct"])
         rows.table = distinct(rows.table, [*(field.column for field in rows.fields), *rows.outer_columns])
-    return rows
+    rows = keep_first(select, rows, [rows.fields[position].column for position in positions])
+    return replace(rows, fields=rows.fields[:shown_count])
+
+
+def _position_of(key: int | Node, select: Node, outputs: list[tuple[str, Node]], rows: Rows) -> int:
+    """Finds an item of ORDER BY among the outputs, or adds it as one with no name."""
+    if isinstance(key, int):
+        return key
+    for part in list(parts([key], lambda part: is_subquery(part) or is_aggregate(part))):
+        output = _aliased(part, outputs)
+        if output is not None and not rows.candidates(part):
+            part.replace(exp.Paren(this=output.copy()))
+    if not select.args.get("distinct"):
+        outputs.append(("", key))
+        return len(outputs) - 1
+    signatures = [signature(node, rows) for _, node in outputs]
+    if signature(key, rows) not in signatures:
+        raise ValueError(f"with DISTINCT, ORDER BY can use only the outputs, and {quote(key)} is not one")
+    return signatures.index(signature(key, rows))
 
 
 def _outputs(select: Node, rows: Rows) -> list[tuple[str, Node]]:

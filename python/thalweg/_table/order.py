@@ -1,21 +1,22 @@
-"""The methods of `Table` that look at the rows before and after each row."""
+"""The methods of `Table` that go by an order of rows."""
 
 from __future__ import annotations
 
 import enum
 
 from thalweg import _dtype
-from thalweg._expression.expression import ColumnReference
+from thalweg._counts import as_count
+from thalweg._expression.expression import ColumnExpression, ColumnReference
 from thalweg._expression.functions import cast, coalesce, if_else, require
 from thalweg._expression.scope import expand
-from thalweg._graph.neighbours import Neighbours, Ordered
+from thalweg._graph.neighbours import Neighbours, Ordered, TopK
 from thalweg._table.joinable import new_table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
-    from thalweg._expression.expression import ColumnExpression
+    from thalweg._graph.terms import Column
     from thalweg._table.table import Table
 
 
@@ -67,6 +68,87 @@ def diff(
             difference=require(pair.now - pair.before, pair.now, pair.before)
         )._columns["difference"]
     return new_table(node, differences)
+
+
+def lag(
+    self: Table,
+    timestamp: ColumnExpression,
+    *values: ColumnReference,
+    n: int = 1,
+    instance: ColumnExpression | None = None,
+) -> Table:
+    """For each of `values`, a column `lag_<name>`: its value `n` rows earlier, in the order of `timestamp` and then id.
+
+    It is None where the row's `instance` has no such row. A row that comes late revises those after it.
+
+    >>> quotes = pw.debug.table_from_markdown("time | price \\n 1 | 10 \\n 2 | 14 \\n 3 | 21")
+    >>> pw.debug.compute_and_print(quotes + quotes.lag(quotes.time, quotes.price), include_id=False)
+    time | price | lag_price
+    1    | 10    |
+    2    | 14    | 10
+    3    | 21    | 14
+    """
+    return _shifted(self, "lag", timestamp, values, n, instance)
+
+
+def lead(
+    self: Table,
+    timestamp: ColumnExpression,
+    *values: ColumnReference,
+    n: int = 1,
+    instance: ColumnExpression | None = None,
+) -> Table:
+    """For each of `values`, a column `lead_<name>`: its value `n` rows later. Otherwise it is as `lag`."""
+    return _shifted(self, "lead", timestamp, values, n, instance)
+
+
+def _shifted(table: Table, method: str, timestamp: object, values: Iterable[object], n: int, instance: object) -> Table:
+    references = _references(table, method, values)
+    rows = _ordered(table, timestamp, instance, references)
+    node = Neighbours(rows, distance=as_count("n", n, least=1))
+    found = node.before if method == "lag" else node.after
+    pairs = zip(references, rows.given, strict=True)
+    return new_table(node, {f"{method}_{reference.name}": found[column] for reference, column in pairs})
+
+
+def top_k(
+    self: Table,
+    k: int,
+    *,
+    by: ColumnExpression | Sequence[ColumnExpression],
+    instance: ColumnExpression | None = None,
+    descending: bool = True,
+) -> Table:
+    """The `k` rows of each `instance` that have the greatest `by`, or the least if not `descending`.
+
+    `by` is an expression or a list of them. None comes last either way, and ties go to the smaller id. The rows keep
+    their ids and columns.
+
+    >>> scores = pw.debug.table_from_markdown("player | points \\n Ada | 12 \\n Bo | 9 \\n Cy | 15")
+    >>> pw.debug.compute_and_print(scores.top_k(2, by=scores.points), include_id=False)
+    player | points
+    Ada    | 12
+    Cy     | 15
+    """
+    keys = by if isinstance(by, list | tuple) else [by]
+    if not keys or not all(isinstance(key, ColumnExpression) for key in keys):
+        raise TypeError(f"by must be an expression, such as pw.this.price, or a list of them, not {by!r}")
+    order = [(key, descending, True) for key in keys]
+    return first_rows(self, as_count("k", k), order, [] if instance is None else [instance])
+
+
+def first_rows(
+    table: Table, count: int, order: Sequence[tuple[object, bool, bool]], instance: Sequence[object]
+) -> Table:
+    """`order` is as in `TopK`, with expressions."""
+    expressions = [*(key for key, _, _ in order), *instance, *table]
+    read = table.select(**{f"value_{index}": each for index, each in enumerate(expressions)})
+    columns = iter(read._columns.values())
+    keys = [(next(columns), descends, none_last) for _, descends, none_last in order]
+    instances = [next(columns) for _ in instance]
+    _refuse_futures([*(key for key, _, _ in keys), *instances])
+    node = TopK(read._node, count, keys, instances)
+    return new_table(node, dict(zip(table._columns, map(node.reach, columns), strict=True)))
 
 
 def interpolate(
@@ -123,9 +205,13 @@ def _references(table: Table, method: str, values: Iterable[object]) -> list[Col
     return references
 
 
+def _refuse_futures(columns: Iterable[Column]) -> None:
+    if any(column.dtype.is_future for column in columns):
+        raise TypeError("rows cannot be ordered by a Future; call await_futures() on the table first")
+
+
 def _ordered(table: Table, key: object, instance: object, values: Iterable[ColumnExpression]) -> Ordered:
     named = {f"value_{index}": value for index, value in enumerate(values)}
     columns = table.select(key=key, instance=instance, **named)._columns
-    if columns["key"].dtype.is_future or columns["instance"].dtype.is_future:
-        raise TypeError("rows cannot be ordered by a Future; call await_futures() on the table first")
+    _refuse_futures([columns["key"], columns["instance"]])
     return Ordered(map(columns.__getitem__, named), columns["key"], [] if instance is None else [columns["instance"]])

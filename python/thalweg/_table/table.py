@@ -5,6 +5,7 @@ from __future__ import annotations
 from types import GenericAlias
 
 from thalweg import _schema
+from thalweg._expression.slice import UnlessColumn
 from thalweg._lazy import LazyMethods
 from thalweg._table import (
     columns,
@@ -138,6 +139,9 @@ class Table(Joinable):
     sort = order.sort
     diff = order.diff
     interpolate = order.interpolate
+    lag = UnlessColumn(order.lag)
+    lead = UnlessColumn(order.lead)
+    top_k = UnlessColumn(order.top_k)
 
     to_stream = streams.to_stream
     stream_to_table = streams.stream_to_table

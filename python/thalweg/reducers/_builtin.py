@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from thalweg._counts import as_count
 from thalweg._expression.expression import ColumnExpression, Reducer
 from thalweg._expression.this import this
 
@@ -40,6 +41,44 @@ def sum(arg: object, strict: bool = False) -> ColumnExpression:
 def avg(expression: object) -> ColumnExpression:
     """The mean of ints or floats as a float, or of arrays as an array of floats."""
     return Reducer("avg", expression)
+
+
+def variance(x: object, *, ddof: int = 1) -> ColumnExpression:
+    """The variance of ints or floats: their squared distances from the mean, over their number less `ddof`.
+
+    It comes from exact sums, so neither a large mean nor the order of changes shows in it. It is NaN for at most `ddof`
+    values, or if one is not finite. None is skipped, and is the result for a group that has nothing else.
+    """
+    return Reducer("variance", x, as_count("ddof", ddof))
+
+
+def stddev(x: object, *, ddof: int = 1) -> ColumnExpression:
+    """The standard deviation, which is the square root of `variance`."""
+    return Reducer("stddev", x, as_count("ddof", ddof))
+
+
+def quantile(x: object, q: float) -> ColumnExpression:
+    """The float that lies the fraction `q` of the way through the sorted ints or floats.
+
+    It is exact, and linear between two values, as numpy's default is. It is NaN if a value is. None is skipped, and is
+    the result for a group that has nothing else.
+
+    >>> calls = pw.debug.table_from_markdown("ms \\n 10 \\n 20 \\n 30 \\n 70")
+    >>> speed = calls.reduce(usual=pw.reducers.median(calls.ms), slow=pw.reducers.quantile(calls.ms, 0.75))
+    >>> pw.debug.compute_and_print(speed, include_id=False)
+    usual | slow
+    25.0  | 40.0
+    """
+    if not hasattr(type(q), "__float__"):
+        raise TypeError(f"q must be a number from 0 to 1, not {q!r}")
+    if not 0 <= q <= 1:
+        raise ValueError(f"q must be from 0 to 1, not {q!r}")
+    return Reducer("quantile", x, float(q))
+
+
+def median(x: object) -> ColumnExpression:
+    """The middle one of ints or floats, or the mean of the middle two: `quantile(x, 0.5)`."""
+    return Reducer("median", x)
 
 
 def min(arg: object) -> ColumnExpression:

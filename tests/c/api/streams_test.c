@@ -22,7 +22,7 @@ static tw_table *sorted(tw_plan *plan) {
     const uint32_t value = 2;
     tw_ordered_table side = {.table = scripted_table(plan, named_ints, 2, "+A,1 +C,5 @0 +B,3 @2 -A,1 -C,5 +C,0 @4"),
                              .order = &value};
-    tw_table *table = tw_neighbours(&(tw_neighbours_options){side, side, 0, 1});
+    tw_table *table = tw_neighbours(&(tw_neighbours_options){.rows = side, .candidates = side, .order_count = 1});
     return tw_select(table,
                      (tw_named_expr[]){{"name", tw_expr_column(table, 1)},
                                        {"before", tw_expr_column(table, 4)},
@@ -35,6 +35,19 @@ static void neighbours_follow_rows_that_come_and_go(void **state) {
     expect_changes(sorted, false,
                    "+A,None,C +C,A,None @0 -A,None,C -C,A,None +A,None,B +B,A,C +C,B,None @2 "
                    "-A,None,B -B,A,C -C,B,None +B,C,None +C,None,B @4");
+}
+
+/* Equal rows count one by one, and may be parted by the limit. */
+static tw_table *greatest_two(tw_plan *plan) {
+    const char *script = "+A,5 +A,5 +B,1 @0 +C,9 @2 -A,5 @4 -C,9 @6";
+    tw_sort_column by = {.column = 2, .is_descending = true};
+    return tw_top_k(scripted_table(plan, named_ints, 2, script),
+                    &(tw_top_k_options){.count = 2, .order = &by, .order_count = 1});
+}
+
+static void the_first_rows_follow_rows_that_come_and_go(void **state) {
+    (void)state;
+    expect_changes(greatest_two, false, "+A,5 +A,5 @0 -A,5 +C,9 @2 -C,9 +B,1 @6");
 }
 
 static tw_table *repeated_id(tw_plan *plan) {
@@ -91,6 +104,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_becomes_a_stream_and_back),
         cmocka_unit_test(neighbours_follow_rows_that_come_and_go),
+        cmocka_unit_test(the_first_rows_follow_rows_that_come_and_go),
         cmocka_unit_test(a_repeated_id_is_an_error_while_it_lasts),
         cmocka_unit_test(a_row_that_matches_once_keeps_its_first_match),
         cmocka_unit_test(reducers_pick_by_value_and_break_ties_downwards),

@@ -90,6 +90,7 @@ static tw_table *grouped(tw_table *table, const tw_reducer *reducers, uint32_t c
 }
 
 static void add_groups(life *self, tw_table *rows) {
+    watch(self, grouped(rows, (tw_reducer[]){REDUCER(rows, "median", VALUE), REDUCER(rows, "variance", SHARE)}, 2));
     const tw_reducer reducers[] = {REDUCER(rows, "sum", VALUE), REDUCER(rows, "avg", SHARE),
                                    REDUCER(rows, "min", LABEL), REDUCER(rows, "count_distinct", VALUE),
                                    REDUCER(rows, "tuple", VALUE)};
@@ -168,6 +169,8 @@ static void build(life *self, tw_plan *plan, tw_input **input) {
     tw_table *copies = tw_snapshots(tw_unique_ids(kept, &(tw_unique_options){.subject = "the rows"}));
     watch(self, tw_with_id(copies, CALL(plan, "pointer_from", tw_expr_column(copies, TIME))));
     watch(self, tw_neighbours(&(tw_neighbours_options){.rows = by_value, .candidates = by_value, .order_count = 1}));
+    watch(self, tw_top_k(rows, &(tw_top_k_options){
+                                   .count = 2, .order = &(tw_sort_column){.column = VALUE}, .order_count = 1}));
     watch(self, least_above(plan, rows));
     add_groups(self, rows);
     add_operators_of_time(self, rows, kept);
