@@ -68,6 +68,8 @@ typedef struct {
     /* Does again what a read() did, from the note that it left; with no receiver, it only moves on. If this is NULL,
      * the journal holds each unit's rows, and the position after it. */
     TW_MUST_CHECK tw_status (*replay)(tw_source *source, tw_saved note, tw_receiver out, tw_worker *lead);
+    /* For a live source that ranks share: moves on to where another rank has got with its own share. */
+    void (*merge)(tw_source *source, tw_share share, tw_saved position);
 } tw_source_keeping;
 
 typedef struct {
@@ -92,9 +94,9 @@ typedef struct {
     /* Fails if `sink`, which has a `path`, would destroy its input or feed it. Comes after open(), and before any
      * sink is opened. May be NULL. */
     TW_MUST_CHECK tw_status (*check_output)(tw_source *source, const tw_sink *sink, tw_error *err);
-    /* For a finite source that ranks can read together: gives a hash of what it is about to read. If all have the same,
-     * each is given a `share`. Comes after open(), and before the first poll. May be NULL. */
-    TW_MUST_CHECK tw_status (*outline)(tw_source *source, uint64_t *hash, tw_worker *lead);
+    /* For one that `can_be_shared`: gives a hash of what it is about to read. If all ranks have the same, each may be
+     * given a `share`. Comes after open(), and before the first poll. */
+    TW_MUST_CHECK tw_status (*outline)(tw_source *source, uint64_t *hash);
     const tw_source_keeping *keeping; /* NULL if it cannot be persisted. */
 } tw_source_class;
 

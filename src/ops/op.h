@@ -145,6 +145,10 @@ TW_INLINE void tw_op_schedule(const tw_op *op) {
     }
 }
 
+TW_INLINE bool tw_op_is_due(const tw_op *op) {
+    return (op->circuit->due[op->node->position / 64] >> (op->node->position % 64)) & 1;
+}
+
 /* Whether this is one of the commits at odd times, in which operators retract the rows that they forget. */
 TW_INLINE bool tw_is_forgetting(const tw_circuit *circuit) { return circuit->time % 2 == 1; }
 

@@ -148,9 +148,10 @@ static void load_commit(tw_dataflow *flow, tw_saved order) {
     }
 }
 
-/* A follower's account: what it has to forget, when its clocks want to wake, its functions' results, its reports. */
+/* A follower's account: what it has to forget, when its clocks want to wake, its parts of the journal, its reports, and
+ * its sources' positions. */
 
-static tw_status send_account(tw_crew *self) {
+static tw_status send_account(tw_crew *self, tw_error *err) {
     const tw_dataflow *flow = self->flow;
     tw_buffer *out = &self->post.out[TW_LEADER];
     size_t size = tw_op_words(flow) * sizeof(uint64_t);
@@ -161,10 +162,13 @@ static tw_status send_account(tw_crew *self) {
         TW_TRY(clock ? tw_save_word(out, clock->wake_at_ms) : TW_OK);
     }
     TW_TRY(hand_over(&self->journal.bulk, out));
-    return send_reports(self);
+    TW_TRY(send_reports(self));
+    return tw_crew_send_positions(self, out, err);
 }
 
-static tw_status take_account(tw_dataflow *flow, tw_saved mail, tw_worker *lead) {
+static tw_status take_account(const tw_crew *self, uint32_t rank, tw_worker *lead) {
+    tw_dataflow *flow = self->flow;
+    tw_saved mail = tw_crew_mail(self, rank);
     tw_circuit *circuit = &flow->circuit;
     for (size_t word = 0; word < tw_op_words(flow); word++) {
         circuit->due_when_forgetting[word] |= tw_saved_word(&mail);
@@ -177,9 +181,11 @@ static tw_status take_account(tw_dataflow *flow, tw_saved mail, tw_worker *lead)
             clock->wake_at_ms = TW_MIN(clock->wake_at_ms, wake_at_ms);
         }
     }
-    tw_bytes results = tw_saved_bytes(&mail);
-    TW_TRY(results.size ? tw_journal_add_bulk(((tw_calls *)circuit->call_log)->journal, results, &lead->error) : TW_OK);
-    return repeat_reports(&mail, lead);
+    tw_bytes parts = tw_saved_bytes(&mail);
+    TW_TRY(parts.size ? tw_journal_add_bulk(self->stored_journal, parts, &lead->error) : TW_OK);
+    TW_TRY(repeat_reports(&mail, lead));
+    tw_crew_take_positions(self, rank, mail);
+    return TW_OK;
 }
 
 tw_status tw_crew_compute(tw_crew *self, tw_worker *lead) {
@@ -194,7 +200,7 @@ tw_status tw_crew_compute(tw_crew *self, tw_worker *lead) {
     TW_TRY(tw_dataflow_compute(flow, lead));
     TW_TRY(tw_post_swap(&self->post, lead));
     for (uint32_t rank = TW_LEADER + 1; rank < self->post.size; rank++) {
-        TW_TRY(take_account(flow, tw_crew_mail(self, rank), lead));
+        TW_TRY(take_account(self, rank, lead));
     }
     tw_post_trim(&self->post);
     return TW_OK;
@@ -207,16 +213,10 @@ static tw_status obey_compute(tw_crew *self, tw_saved order, tw_worker *lead) {
     if (!flow->circuit.is_redone) {
         tw_calls_clear(&self->calls);
     }
-    for (uint32_t index = 0; flow->circuit.is_first && index < flow->source_count; index++) {
-        tw_source_op *each = flow->sources[index];
-        TW_TRY(each->source
-                   ? tw_op_blame(&each->op, each->source->class->poll(each->source, false, &each->offer, &lead->error),
-                                 lead)
-                   : TW_OK);
-    }
+    TW_TRY(tw_crew_poll_due_sources(self, lead));
     tw_expect_first_meetings(flow);
     TW_TRY(tw_dataflow_compute(flow, lead));
-    TW_TRY(send_account(self));
+    TW_TRY(send_account(self, &lead->error));
     TW_TRY(tw_post_swap(&self->post, lead));
     tw_post_trim(&self->post);
     tw_workers_trim(lead->all);
@@ -268,6 +268,8 @@ static tw_status obey_end_op(tw_crew *self, tw_saved order, tw_worker *lead) {
 
 static tw_status obey(tw_crew *self, tw_order kind, tw_saved order, tw_worker *lead) {
     switch (kind) {
+    case TW_ORDER_POLL:
+        return tw_crew_obey_poll(self, order, lead);
     case TW_ORDER_COMPUTE:
         return obey_compute(self, order, lead);
     case TW_ORDER_END_OP:

@@ -1,8 +1,9 @@
 /* crew.h: a run on several ranks. The leader runs as a single process would, and gives the others an order wherever it
  * needs them. They do nothing else.
  *
- *     crew_start.c    gives all ranks one plan, and decides which sources they read together
+ *     crew_start.c    gives all ranks one plan
  *     crew.c          orders, and the commits that they make
+ *     crew_sources.c  sources that they read together
  *     crew_state.c    gathers their state for a checkpoint, and deals it out again
  *     meetings.c      which operators they must all visit */
 #ifndef TW_RUNTIME_CREW_H
@@ -15,7 +16,8 @@
 typedef struct tw_crew {
     tw_post post;
     tw_dataflow *flow;
-    tw_run_options options; /* As they were given. */
+    tw_run_options options;     /* As they were given. */
+    tw_journal *stored_journal; /* The leader's, if its run has one. */
 
     /* What a follower keeps for the leader until the commit ends: */
     tw_buffer reports;
@@ -45,6 +47,8 @@ TW_MUST_CHECK tw_status tw_crew_follow(tw_crew *self, tw_worker *lead);
 
 /* Stands in for tw_dataflow_compute(). */
 TW_MUST_CHECK tw_status tw_crew_compute(tw_crew *self, tw_worker *lead);
+/* Follows the poll of a live source that has a share, and adds what the others offer. */
+TW_MUST_CHECK tw_status tw_crew_poll(tw_crew *self, tw_source_op *each, tw_worker *lead);
 /* Calls end() for an operator that meets, and sets `*holds_rows` if it does so on any rank. */
 TW_MUST_CHECK tw_status tw_crew_end_op(tw_crew *self, const tw_op *op, bool *holds_rows, tw_worker *lead);
 /* Passes on a part of a journalled commit that is about to be made again. */
@@ -62,6 +66,7 @@ TW_MUST_CHECK tw_status tw_crew_end_dealing(tw_crew *self, tw_worker *lead);
 
 typedef enum {
     TW_ORDER_NOTHING,
+    TW_ORDER_POLL,
     TW_ORDER_COMPUTE,
     TW_ORDER_END_OP,
     TW_ORDER_LEARN,
@@ -78,7 +83,16 @@ static inline tw_saved tw_crew_mail(const tw_crew *self, uint32_t rank) {
     return (tw_saved){self->post.in[rank].data, self->post.in[rank].size};
 }
 
-/* A follower's side of the orders about state. */
+/* A swap that sets `*is_same` if all ranks have this number. */
+TW_MUST_CHECK tw_status tw_crew_compare(tw_crew *self, uint64_t number, bool *is_same, tw_worker *lead);
+TW_MUST_CHECK tw_status tw_crew_share_source(tw_crew *self, tw_source_op *each, tw_host *host, tw_worker *lead);
+/* On a follower, before a commit and after it; and on the leader, after it. */
+TW_MUST_CHECK tw_status tw_crew_poll_due_sources(tw_crew *self, tw_worker *lead);
+TW_MUST_CHECK tw_status tw_crew_send_positions(const tw_crew *self, tw_buffer *out, tw_error *err);
+void tw_crew_take_positions(const tw_crew *self, uint32_t rank, tw_saved mail);
+
+/* A follower's side of the orders. */
+TW_MUST_CHECK tw_status tw_crew_obey_poll(tw_crew *self, tw_saved order, tw_worker *lead);
 TW_MUST_CHECK tw_status tw_crew_obey_save(tw_crew *self, tw_saved order, tw_worker *lead);
 TW_MUST_CHECK tw_status tw_crew_obey_load(tw_crew *self, tw_saved order, tw_worker *lead);
 TW_MUST_CHECK tw_status tw_crew_obey_end_loading(tw_crew *self, tw_saved order, tw_worker *lead);

@@ -3,8 +3,7 @@
 #include "runtime/crew.h"
 #include "runtime/meetings.h"
 
-/* Sets `*is_same` if all ranks have this number. */
-static tw_status compare(tw_crew *self, uint64_t number, bool *is_same, tw_worker *lead) {
+tw_status tw_crew_compare(tw_crew *self, uint64_t number, bool *is_same, tw_worker *lead) {
     int64_t extremes[] = {(int64_t)number, (int64_t)~number};
     TW_TRY(tw_post_agree_on_greatest(&self->post, extremes, TW_COUNT_OF(extremes), lead));
     *is_same = extremes[0] == ~extremes[1];
@@ -30,7 +29,7 @@ static tw_status check_plans(tw_crew *self, const tw_plan *plan, tw_worker *lead
         hash = digest_node(hash, tw_node_at(&plan->order, index));
     }
     bool is_same = false;
-    TW_TRY(compare(self, hash, &is_same, lead));
+    TW_TRY(tw_crew_compare(self, hash, &is_same, lead));
     if (is_same) {
         return TW_OK;
     }
@@ -56,8 +55,8 @@ static tw_status save_findings(const tw_plan *plan, bool is_persisted, tw_buffer
         tw_node *node = tw_node_at(&plan->order, index);
         finding found = {0};
         if (node->kind == TW_NODE_SOURCE) {
-            node->source.facts.can_be_shared =
-                node->source.facts.is_finite && node->source.connector->class->outline && !is_persisted;
+            /* Whether a finite one is read at all then depends on what is stored. */
+            node->source.facts.can_be_shared &= !(is_persisted && node->source.facts.is_finite);
             found = (finding){node->source.facts, node->source.identity, node->source.is_persisted};
         } else if (node->kind == TW_NODE_GROUP) {
             found = (finding){.identity = node->group.identity, .is_stored = node->group.is_kept};
@@ -91,33 +90,12 @@ tw_status tw_crew_share_facts(tw_crew *self, tw_plan *plan, bool is_persisted, t
     return TW_OK;
 }
 
-/* Sources */
-
-/* On another machine the files may be missing, or others. Then the leader reads its own. */
-static tw_status share_source(tw_crew *self, tw_source_op *each, tw_host *host, tw_worker *lead) {
-    uint64_t outline = 0;
-    tw_workers_mute(lead->all, tw_crew_follows(self));
-    tw_status status = each->source ? TW_OK : tw_dataflow_open_source(each, host, lead);
-    tw_workers_mute(lead->all, false);
-    TW_TRY(status == TW_CANCELLED ? status : TW_OK);
-    lead->error = (tw_error){0};
-    TW_TRY(status == TW_OK ? each->source->class->outline(each->source, &outline, lead) : TW_OK);
-    bool is_same = false;
-    TW_TRY(compare(self, outline, &is_same, lead));
-    if (is_same) {
-        each->source->share = (tw_share){self->post.rank, self->post.size};
-    } else if (tw_crew_follows(self)) {
-        each->source->class->close(each->source);
-        each->source = NULL;
-    }
-    return TW_OK;
-}
-
 tw_status tw_crew_share_sources(tw_crew *self, tw_plan *plan, tw_host *host, tw_worker *lead) {
     tw_dataflow *flow = self->flow;
     TW_TRY(check_plans(self, plan, lead));
     for (uint32_t index = 0; index < flow->source_count; index++) {
-        TW_TRY(flow->sources[index]->op.node->is_spread ? share_source(self, flow->sources[index], host, lead) : TW_OK);
+        TW_TRY(flow->sources[index]->op.node->is_spread ? tw_crew_share_source(self, flow->sources[index], host, lead)
+                                                        : TW_OK);
     }
     if (tw_crew_follows(self) && plan->has_calls_to_journal) {
         flow->circuit.call_log = &self->calls.log;

@@ -7,29 +7,8 @@
 #include "runtime/sink_op.h"
 #include "state/group_table.h"
 
-static tw_status read_source(tw_op *op, tw_worker *lead) {
-    tw_source_op *self = (tw_source_op *)op;
-    self->is_unsettled |= self->offer.has_unit && self->source->class->settle;
-    if (self->offer.has_unit && self->reader.read) {
-        return self->reader.read(self->reader.context, self, lead);
-    }
-    return self->offer.has_unit ? self->source->class->read(self->source, tw_emitter(op), lead) : TW_OK;
-}
-
-static void close_source(tw_op *op) {
-    tw_source *source = ((tw_source_op *)op)->source;
-    if (source) {
-        source->class->close(source);
-    }
-}
-
-static const tw_op_class *source_class(void) {
-    static const tw_op_class class = {.size = sizeof(tw_source_op), .finish = read_source, .destroy = close_source};
-    return &class;
-}
-
 static const tw_op_class *(*const classes[])(void) = {
-    [TW_NODE_SOURCE] = source_class,
+    [TW_NODE_SOURCE] = tw_source_op_class,
     [TW_NODE_PROJECT] = tw_project_class,
     [TW_NODE_FILTER] = tw_filter_class,
     [TW_NODE_GUARD] = tw_guard_class,

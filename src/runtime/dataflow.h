@@ -5,6 +5,7 @@
 #include "connect/sink.h"
 #include "connect/source.h"
 #include "ops/op.h"
+#include "persist/journal.h"
 
 typedef struct tw_source_op tw_source_op;
 
@@ -26,6 +27,8 @@ struct tw_source_op {
     uint64_t timer_ends_ms;  /* ...which is until this tw_steady_ms(), or 0 if none waits. */
     bool was_caught_up;      /* At the last poll. */
     uint64_t quiet_until_ms; /* An uptime: all that it had by then has been read. */
+    bool is_read_by_all;     /* The ranks share it, and have started to. Then, by tw_steady_ms(): */
+    uint64_t quiet_since_ms, ask_at_ms;
 };
 
 typedef struct {
@@ -77,6 +80,12 @@ TW_MUST_CHECK tw_status tw_dataflow_settle_sources(tw_dataflow *flow, tw_worker 
 TW_MUST_CHECK tw_status tw_dataflow_end_ops(tw_dataflow *flow, bool may_flush, bool *flushes, tw_worker *lead);
 /* Tells each sink that is so marked, once. */
 TW_MUST_CHECK tw_status tw_dataflow_end_sinks(tw_dataflow *flow, tw_worker *lead);
+
+const tw_op_class *tw_source_op_class(void);
+/* Reads a source's unit, and adds its rows to `journal` too. */
+TW_MUST_CHECK tw_status tw_source_op_record(tw_source_op *source, tw_journal *journal, tw_worker *lead);
+/* Appends `label`, and then the source's position as tw_save_bytes() would. */
+TW_MUST_CHECK tw_status tw_source_op_save(const tw_source_op *source, uint64_t label, tw_buffer *out, tw_error *err);
 
 /* Gives a failure of `op`, in the lead's error, the place where the user declared it. */
 tw_status tw_op_blame(const tw_op *op, tw_status status, tw_worker *lead);

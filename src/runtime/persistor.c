@@ -27,35 +27,39 @@ tw_source_op *tw_persisted_source(const tw_persistor *self, uint64_t identity) {
 
 /* Journalling */
 
-typedef struct {
-    tw_journal *journal;
-    tw_op *op;
-} recording;
-
-static tw_status record_rows(void *context, const tw_chunk *chunk, tw_worker *worker) {
-    const recording *job = context;
-    TW_TRY(tw_journal_add_chunk(job->journal, TW_PART_ROWS, job->op->node->source.identity, chunk, &worker->error));
-    return tw_emit(job->op, chunk, worker);
+static tw_status journal_position(tw_persistor *self, const tw_source_op *source, tw_error *err) {
+    self->scratch.size = 0;
+    TW_TRY(source->source->class->keeping->save(source->source, &self->scratch, err));
+    return tw_journal_add(&self->journal, TW_PART_POSITION, source->op.node->source.identity,
+                          (tw_bytes){self->scratch.data, self->scratch.size});
 }
 
 tw_status tw_persistor_read_source(void *context, tw_source_op *source, tw_worker *lead) {
     tw_persistor *self = context;
     tw_source *connector = source->source;
-    const tw_source_keeping *keeping = connector->class->keeping;
-    bool records_rows = !keeping->replay && self->options.mode != TW_RESUME_POSITIONS;
-    recording job = {&self->journal, &source->op};
+    bool leaves_note = connector->class->keeping->replay;
     self->scratch.size = 0;
     connector->note = &self->scratch;
-    tw_status status = connector->class->read(
-        connector, records_rows ? (tw_receiver){record_rows, &job} : tw_emitter(&source->op), lead);
+    tw_status status = leaves_note || self->options.mode == TW_RESUME_POSITIONS
+                           ? connector->class->read(connector, tw_emitter(&source->op), lead)
+                           : tw_source_op_record(source, &self->journal, lead);
     connector->note = NULL;
     TW_TRY(status);
-    TW_TRY(keeping->replay ? TW_OK : keeping->save(connector, &self->scratch, &lead->error));
-    return tw_journal_add(&self->journal, keeping->replay ? TW_PART_NOTE : TW_PART_POSITION,
-                          source->op.node->source.identity, (tw_bytes){self->scratch.data, self->scratch.size});
+    if (!leaves_note) {
+        return source->is_read_by_all ? TW_OK : journal_position(self, source, &lead->error);
+    }
+    return tw_journal_add(&self->journal, TW_PART_NOTE, source->op.node->source.identity,
+                          (tw_bytes){self->scratch.data, self->scratch.size});
 }
 
-static tw_status journal_commit(tw_persistor *self, const tw_idleness *idleness, const tw_commit_head *head) {
+static tw_status journal_commit(tw_persistor *self, const tw_idleness *idleness, const tw_commit_head *head,
+                                tw_error *err) {
+    /* Where ranks share a source, its position is whole only once they have all given theirs. */
+    for (uint32_t index = 0; index < self->flow->source_count; index++) {
+        const tw_source_op *each = self->flow->sources[index];
+        TW_TRY(each->is_read_by_all && each->reader.read && each->offer.has_unit ? journal_position(self, each, err)
+                                                                                 : TW_OK);
+    }
     for (const tw_idle_op *idle = idleness->ops; idle < idleness->ops + idleness->count; idle++) {
         tw_bytes quiet_until = {(const char *)&idle->op->idle_clock->quiet_until_ms, sizeof(uint64_t)};
         TW_TRY(tw_journal_add(&self->journal, TW_PART_CLOCK, idle->op->node->fingerprint, quiet_until));
@@ -77,7 +81,7 @@ tw_status tw_persistor_commit(tw_persistor *self, const tw_idleness *idleness, b
     /* A run that starts over flushes by itself, at a time that no clock should go on from. */
     if (self->journals && (self->resumes || !is_flush)) {
         self->catalog.last_time = TW_MAX(self->catalog.last_time, head.time);
-        TW_TRY(journal_commit(self, idleness, &head));
+        TW_TRY(journal_commit(self, idleness, &head, &lead->error));
     }
     uint64_t group_ms = TW_MIN(TW_MAX(MIN_GROUP_MS, GROUP_MS_PER_SYNC_MS * self->sync_ms), MAX_GROUP_MS);
     return tw_steady_ms() - self->unsynced_since_ms >= group_ms || self->options.checkpoint_bytes

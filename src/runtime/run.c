@@ -237,6 +237,7 @@ static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     tw_persistor *persistor = options->persistence ? &run->persistor : NULL;
     TW_TRY(persistor ? tw_persistor_prepare(persistor, plan, options->persistence, &run->host, err) : TW_OK);
     run->scheduler.persistor = persistor;
+    run->crew.stored_journal = &run->persistor.journal;
     tw_status status = flow->crew ? tw_crew_share_facts(flow->crew, plan, persistor, lead_of(run)) : TW_OK;
     *err = lead_of(run)->error;
     TW_TRY(status);

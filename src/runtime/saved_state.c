@@ -68,12 +68,8 @@ tw_status tw_list_state(tw_persistor *self) {
 static tw_status save_positions(const tw_persistor *self, tw_buffer *out, tw_error *err) {
     for (uint32_t index = 0; index < self->flow->source_count; index++) {
         const tw_source_op *each = self->flow->sources[index];
-        if (each->op.node->source.is_persisted) {
-            TW_TRY(tw_buffer_append(out, (uint64_t[]){each->op.node->source.identity, 0}, 2 * sizeof(uint64_t)));
-            size_t start = out->size;
-            TW_TRY(each->source->class->keeping->save(each->source, out, err));
-            tw_store_word(out->data + start - sizeof(uint64_t), out->size - start);
-        }
+        const tw_node *node = each->op.node;
+        TW_TRY(node->source.is_persisted ? tw_source_op_save(each, node->source.identity, out, err) : TW_OK);
     }
     return TW_OK;
 }

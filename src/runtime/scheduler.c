@@ -8,6 +8,7 @@
 #include "runtime/scheduler.h"
 
 #include "ops/pace.h"
+#include "runtime/crew.h"
 
 enum {
     TICK = 2,
@@ -60,9 +61,20 @@ static tw_status find_pacers(tw_scheduler *scheduler) {
     return TW_OK;
 }
 
+/* Ranks do not keep abreast of each other, and would make each other's rows late. */
+static void keep_timed_sources_whole(const tw_dataflow *flow) {
+    for (uint32_t index = 0; index < flow->source_count; index++) {
+        const tw_source_op *each = flow->sources[index];
+        if (!each->is_read_by_all && (each->pacer || each->source->feeds_watermark)) {
+            each->source->share = (tw_share){0};
+        }
+    }
+}
+
 tw_status tw_scheduler_init(tw_scheduler *scheduler) {
     TW_TRY(find_pacers(scheduler));
     TW_TRY(set_timers(&scheduler->flow));
+    keep_timed_sources_whole(&scheduler->flow);
     return tw_idleness_init(&scheduler->idleness, &scheduler->flow);
 }
 
@@ -106,6 +118,9 @@ static tw_status poll_sources(tw_scheduler *scheduler, bool is_alone, tw_worker 
     for (uint32_t index = 0; index < flow->source_count; index++) {
         const tw_offer *offer = &flow->sources[index]->offer;
         TW_TRY(poll_source(flow->sources[index], is_alone, scheduler->has_started, lead));
+        bool is_shared = flow->sources[index]->source->share.count && !offer->has_ended &&
+                         !flow->sources[index]->op.node->source.facts.is_finite;
+        TW_TRY(is_shared ? tw_crew_poll(flow->crew, flow->sources[index], lead) : TW_OK);
         has_unit |= offer->has_unit;
         is_urgent |= offer->has_unit && (offer->is_explicit || offer->is_scripted);
         outlook->has_ended &= flow->sources[index]->op.has_ended;

@@ -1,5 +1,6 @@
 """Jobs of several processes. tests/random_plans/test_ranks.py has their operators."""
 
+import functools
 import os
 import shutil
 import signal
@@ -71,6 +72,38 @@ def test_a_topics_partitions_are_shared_out(tmp_path):
         assert net_rows(tmp_path / "out.csv") == {(str(n),): 1 for n in range(30)}
         cluster.send(topic, {"value": b"\xff", "partition": 1})
         assert "process 1: " in outcome(tmp_path, program, "spawn", "-n", 2).stderr
+
+
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_a_live_topics_partitions_are_shared_out_and_resumed(tmp_path, is_persisted):
+    """From the journal's offsets, or else from the group's."""
+    with Cluster() as cluster:
+        topic, settings = cluster.topic(partitions=4), cluster.settings(auto_commit_interval_ms=20)
+        settings |= {"session.timeout.ms": "300", "heartbeat.interval.ms": "30"}
+        program = f"""
+            settings = {settings}
+            rows = pw.io.kafka.read(settings, {topic!r}, format="json", schema=pw.schema_from_types(n=int), name="n")
+            pw.io.csv.write(rows, "out.csv")
+            config = pw.persistence.Config(pw.persistence.Backend.filesystem("state"))
+            pw.run(persistence_config=config if {is_persisted} else None)
+        """
+
+        def send(numbers):
+            cluster.send(topic, *({"value": f'{{"n": {n}}}', "partition": n % 4} for n in numbers))
+
+        def has_read(numbers):
+            committed = sum(max(cluster.committed(settings, topic, part), 0) for part in range(4))
+            return net_rows(tmp_path / "out.csv") == {(str(n),): 1 for n in numbers} and committed == numbers.stop
+
+        for life, count in enumerate([3, 2]):
+            first, start = 0 if is_persisted else 40 * life, 40 * life
+            send(range(start, start + 20))
+            with started(tmp_path, program, "spawn", "-n", count) as job:
+                wait_until(functools.partial(has_read, range(first, start + 20)))
+                send(range(start + 20, start + 40))
+                wait_until(functools.partial(has_read, range(first, start + 40)))
+                cluster.send(topic, {"value": "bad", "partition": 1}) if life else job.terminate()
+                assert ("process 1: " in job.communicate(timeout=60)[1]) == bool(life)
 
 
 def test_one_subject_feeds_functions_in_every_process(tmp_path):

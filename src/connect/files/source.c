@@ -94,6 +94,7 @@ tw_status tw_file_source_describe(tw_source *source, tw_source_facts *facts, tw_
     (void)err;
     const tw_file_source *self = (tw_file_source *)source;
     *facts = tw_file_source_facts(self, guess_rows(self));
+    facts->can_be_shared = facts->is_finite && source->class->outline;
     return TW_OK;
 }
 

@@ -55,8 +55,7 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
 
 enum { RANGES_WORTH_SPLITTING = 4 };
 
-static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
-    (void)lead;
+static tw_status outline(tw_source *source, uint64_t *hash) {
     static_source *self = (static_source *)source;
     *hash = 1;
     for (size_t index = 0; index < unread_count(self); index++) {

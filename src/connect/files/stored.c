@@ -174,4 +174,4 @@ static tw_source *prepare(tw_source *source, tw_arena *arena) {
     return (tw_source *)watched;
 }
 
-const tw_source_keeping tw_file_keeping = {prepare, tw_file_source_sign, save, load, replay};
+const tw_source_keeping tw_file_keeping = {prepare, tw_file_source_sign, save, load, replay, NULL};

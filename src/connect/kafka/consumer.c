@@ -11,9 +11,16 @@ static tw_kafka_partition *partitions_of(const tw_kafka_consumer *self) {
     return (tw_kafka_partition *)self->partitions.data;
 }
 
+static bool joins_group(const tw_kafka_consumer *self) { return !self->is_static && self->share.index == 0; }
+
+static bool is_own(const tw_kafka_consumer *self, uint32_t number) {
+    return number < self->shared_count ? tw_share_has(self->share, number) : self->share.index == 0;
+}
+
 tw_kafka_partition *tw_kafka_partition_at(tw_kafka_consumer *self, uint32_t number) {
     /* All that a partition holds was sent after the run began, if it did not exist then. */
-    static const tw_kafka_partition added = {.next = TW_KAFKA_OFFSET_BEGINNING, .taken = TW_KAFKA_OFFSET_BEGINNING};
+    static const tw_kafka_partition added = {
+        .next = TW_KAFKA_OFFSET_BEGINNING, .taken = TW_KAFKA_OFFSET_BEGINNING, .safe = TW_KAFKA_OFFSET_INVALID};
     while (tw_kafka_partition_count(self) <= number) {
         if (tw_buffer_append(&self->partitions, &added, sizeof added) != TW_OK) {
             return NULL;
@@ -106,6 +113,32 @@ static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t kind, tw_kafka_
     self->were_given = kind == TW_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
 }
 
+static void store_offsets(tw_kafka_consumer *self) {
+    tw_kafka_list *list = tw_kafka.topic_partition_list_new(1);
+    for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
+        tw_kafka_partition *each = partitions_of(self) + number;
+        if (each->is_assigned && each->safe >= 0 && each->safe != each->shared) {
+            tw_kafka.topic_partition_list_add(list, self->client.topic, (int32_t)number)->offset = each->shared =
+                each->safe;
+        }
+    }
+    /* It fails only for a partition that another member has been given. */
+    (void)(list->cnt && tw_kafka.offsets_store(self->client.handle, list));
+    tw_kafka.topic_partition_list_destroy(list);
+}
+
+static tw_kafka_answer pause_others(const tw_kafka_consumer *self, const tw_kafka_list *given) {
+    tw_kafka_list *others = tw_kafka.topic_partition_list_new(1);
+    for (int index = 0; index < given->cnt; index++) {
+        if (!is_own(self, (uint32_t)given->elems[index].partition)) {
+            tw_kafka.topic_partition_list_add(others, self->client.topic, given->elems[index].partition);
+        }
+    }
+    rd_kafka_resp_err_t code = others->cnt ? tw_kafka.pause_partitions(self->client.handle, others) : 0;
+    tw_kafka.topic_partition_list_destroy(others);
+    return tw_kafka_answer_of(code);
+}
+
 static tw_status answer_rebalance(tw_kafka_consumer *self, tw_error *err) {
     tw_kafka_list *list = self->rebalanced;
     for (int index = 0; index < list->cnt; index++) {
@@ -118,22 +151,17 @@ static tw_status answer_rebalance(tw_kafka_consumer *self, tw_error *err) {
     self->has_joined = self->were_given || self->has_joined;
     self->rebalanced = NULL;
     tw_kafka_answer answer = change_assignment(self, list, self->were_given);
+    answer = answer.cause || !self->were_given ? answer : pause_others(self, list);
+    store_offsets(self); /* Other ranks may have read before the group had formed. */
     tw_kafka.topic_partition_list_destroy(list);
     return answer.cause ? tw_kafka_fail(&self->client, err, "%s", answer.cause) : TW_OK;
 }
 
 void tw_kafka_share_offsets(tw_kafka_consumer *self) {
-    tw_kafka_list *list = tw_kafka.topic_partition_list_new(1);
     for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
-        tw_kafka_partition *each = partitions_of(self) + number;
-        if (each->is_assigned && each->next >= 0 && each->next != each->shared) {
-            tw_kafka.topic_partition_list_add(list, self->client.topic, (int32_t)number)->offset = each->shared =
-                each->next;
-        }
+        partitions_of(self)[number].safe = partitions_of(self)[number].next;
     }
-    /* It fails only for a partition that another member has been given. */
-    (void)(list->cnt && tw_kafka.offsets_store(self->client.handle, list));
-    tw_kafka.topic_partition_list_destroy(list);
+    store_offsets(self);
 }
 
 /* Starting and ending */
@@ -166,7 +194,7 @@ tw_status tw_kafka_consumer_open(tw_kafka_consumer *self, const tw_kafka_read_op
     return TW_OK;
 }
 
-static tw_status list_wanted(tw_kafka_consumer *self, tw_share share, tw_kafka_list *wanted, tw_error *err) {
+static tw_status list_wanted(tw_kafka_consumer *self, tw_kafka_list *wanted, tw_error *err) {
     for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
         tw_kafka_partition *each = partitions_of(self) + number;
         if (each->next > each->end) {
@@ -176,13 +204,14 @@ static tw_status list_wanted(tw_kafka_consumer *self, tw_share share, tw_kafka_l
                                  number, each->next, each->end);
         }
         each->taken = each->next;
-        each->is_assigned = self->is_static && TW_MAX(each->next, 0) < each->end && tw_share_has(share, number);
+        each->is_assigned =
+            !joins_group(self) && is_own(self, number) && (!self->is_static || TW_MAX(each->next, 0) < each->end);
         if (each->is_assigned) {
             tw_kafka.topic_partition_list_add(wanted, self->client.topic, (int32_t)number)->offset = each->next;
         }
     }
     self->unfinished_count = (uint32_t)wanted->cnt;
-    if (!self->is_static) {
+    if (joins_group(self)) {
         tw_kafka.topic_partition_list_add(wanted, self->client.topic, -1);
     }
     return TW_OK;
@@ -190,13 +219,14 @@ static tw_status list_wanted(tw_kafka_consumer *self, tw_share share, tw_kafka_l
 
 tw_status tw_kafka_consumer_start(tw_kafka_consumer *self, tw_share share, tw_error *err) {
     rd_kafka_t *handle = self->client.handle;
+    self->share = share;
     tw_kafka.poll_set_consumer(handle);
     self->queue = tw_kafka.queue_get_consumer(handle);
     tw_kafka.queue_io_event_enable(self->queue, self->bell.write_end, "", 1);
     tw_kafka_list *wanted = tw_kafka.topic_partition_list_new(1);
-    tw_status status = list_wanted(self, share, wanted, err);
+    tw_status status = list_wanted(self, wanted, err);
     rd_kafka_resp_err_t code =
-        status == TW_OK ? (self->is_static ? tw_kafka.assign : tw_kafka.subscribe)(handle, wanted) : 0;
+        status == TW_OK ? (joins_group(self) ? tw_kafka.subscribe : tw_kafka.assign)(handle, wanted) : 0;
     tw_kafka.topic_partition_list_destroy(wanted);
     return code ? tw_kafka_fail(&self->client, err, "%s", tw_kafka.err2str(code)) : status;
 }
@@ -227,7 +257,7 @@ static void leave_group(tw_kafka_consumer *self) {
 void tw_kafka_consumer_close(tw_kafka_consumer *self) {
     drop_held(self);
     if (self->queue) {
-        if (!self->is_static) {
+        if (joins_group(self)) {
             leave_group(self);
         }
         tw_kafka.queue_io_event_enable(self->queue, -1, NULL, 0);
@@ -283,7 +313,7 @@ static tw_status take(tw_kafka_consumer *self, const rd_kafka_message_t *message
     }
     tw_kafka_partition *each = partitions_of(self) + message->partition;
     self->client.is_lost = false;
-    if (!each->is_assigned) {
+    if (!each->is_assigned || !is_own(self, (uint32_t)message->partition)) {
         return TW_OK;
     }
     if (TW_UNLIKELY(message->offset != each->taken && each->taken >= 0)) {

@@ -1,7 +1,10 @@
 /* consumer.h: takes a topic's messages, in the order of each partition, and none twice.
  *
  * It keeps each partition's offset itself, and starts from that whenever the partition is assigned. The group's
- * offsets are read once, at the start, and are otherwise only written, for other programs to see. */
+ * offsets are read once, at the start, and are otherwise only written, for other programs to see.
+ *
+ * Where ranks share a topic, only the first joins the group. It pauses the others' partitions, and reads any new ones.
+ */
 #ifndef TW_CONNECT_KAFKA_CONSUMER_H
 #define TW_CONNECT_KAFKA_CONSUMER_H
 
@@ -16,6 +19,7 @@ typedef struct {
     int64_t next;   /* After the messages that have been released. It may be TW_KAFKA_OFFSET_BEGINNING. */
     int64_t taken;  /* The same, after those that are held too. */
     int64_t end;    /* When the run began. */
+    int64_t safe;   /* What `next` was when the source last settled. */
     int64_t shared; /* With the group. */
     bool is_assigned;
     bool is_at_end; /* It has said so, and has sent nothing since. */
@@ -24,7 +28,9 @@ typedef struct {
 typedef struct {
     tw_kafka_client client; /* First, so that callbacks find the rest. */
     bool is_static;
-    tw_bell bell; /* Rings when there is news after tw_kafka_gather() has found none. */
+    tw_share share;
+    uint32_t shared_count; /* Of the partitions: those that there were at the start. */
+    tw_bell bell;          /* Rings when there is news after tw_kafka_gather() has found none. */
     rd_kafka_queue_t *queue;
     tw_buffer partitions;
     uint32_t unfinished_count; /* Of a static one's partitions. */

@@ -159,6 +159,7 @@ typedef rd_kafka_topic_partition_list_t tw_kafka_list;
     X(rd_kafka_t *, new, unsigned, rd_kafka_conf_t *, char *, size_t)                                                  \
     X(rd_kafka_resp_err_t, offsets_for_times, rd_kafka_t *, tw_kafka_list *, int)                                      \
     X(rd_kafka_resp_err_t, offsets_store, rd_kafka_t *, tw_kafka_list *)                                               \
+    X(rd_kafka_resp_err_t, pause_partitions, rd_kafka_t *, tw_kafka_list *)                                            \
     X(int, poll, rd_kafka_t *, int)                                                                                    \
     X(rd_kafka_resp_err_t, poll_set_consumer, rd_kafka_t *)                                                            \
     X(rd_kafka_resp_err_t, producev, rd_kafka_t *, ...)                                                                \

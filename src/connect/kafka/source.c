@@ -29,6 +29,7 @@ static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *e
     *facts = (tw_source_facts){.is_finite = options->is_static && !options->max_backlog_rows && !source->keeper,
                                .is_append_only = true,
                                .has_unique_ids = options->format != TW_KAFKA_DEBEZIUM,
+                               .can_be_shared = !options->max_backlog_rows && !(options->is_static && source->keeper),
                                .row_guess = ROW_GUESS};
     return TW_OK;
 }
@@ -45,9 +46,9 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
 }
 
 /* Ranks share out the partitions. */
-static tw_status outline(tw_source *source, uint64_t *hash, tw_worker *lead) {
-    (void)lead;
-    *hash = tw_kafka_partition_count(&((kafka_source *)source)->consumer);
+static tw_status outline(tw_source *source, uint64_t *hash) {
+    tw_kafka_consumer *consumer = &((kafka_source *)source)->consumer;
+    *hash = consumer->shared_count = tw_kafka_partition_count(consumer);
     return TW_OK;
 }
 
@@ -227,9 +228,21 @@ static tw_status load(tw_source *source, tw_saved position, tw_error *err) {
     return TW_OK;
 }
 
+static void merge(tw_source *source, tw_share share, tw_saved position) {
+    tw_kafka_consumer *consumer = &((kafka_source *)source)->consumer;
+    tw_saved_bytes(&position);
+    for (uint32_t number = 0; position.size && number < consumer->shared_count; number++) {
+        tw_kafka_partition *each = tw_kafka_partition_at(consumer, number);
+        int64_t next = (int64_t)tw_saved_word(&position);
+        if (tw_share_has(share, number)) {
+            each->next = each->taken = next;
+        }
+    }
+}
+
 tw_status tw_kafka_source_create(const tw_kafka_read_options *options, tw_arena *arena, tw_source **out,
                                  tw_error *err) {
-    static const tw_source_keeping keeping = {.sign = sign, .save = save, .load = load};
+    static const tw_source_keeping keeping = {.sign = sign, .save = save, .load = load, .merge = merge};
     static const tw_source_class class = {.describe = describe,
                                           .open = open_source,
                                           .poll = poll_source,

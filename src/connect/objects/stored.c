@@ -92,4 +92,4 @@ static tw_status sign(tw_source *source, tw_buffer *out) {
     return tw_file_source_sign(source, out);
 }
 
-const tw_source_keeping tw_object_keeping = {NULL, sign, save, load, replay};
+const tw_source_keeping tw_object_keeping = {NULL, sign, save, load, replay, NULL};
