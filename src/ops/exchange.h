@@ -7,7 +7,7 @@
 const tw_op_class *tw_exchange_class(void);
 
 /* For the init() of its one consumer, which will move something smaller itself. Rows then pass straight through. */
-void tw_exchange_stand_down(tw_op *exchange);
+void tw_exchange_stand_down(tw_op *op);
 
 /* Says which of the records at `bases[i] + offset` would be sent to this rank, as rows of the first input of `op`. */
 TW_MUST_CHECK tw_status tw_find_own_records(const tw_op *op, const tw_layout *layout, void *const *bases,

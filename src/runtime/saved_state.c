@@ -197,7 +197,8 @@ static tw_status load(tw_persistor *self, const tw_stored_file *file, tw_buffer 
         self->uptime_ms = head->uptime_ms;
         TW_TRY(load_summary(self, rest, &lead->error));
     }
-    return (self->resumes ? self->is_restored : self->keeps_groups) ? load_tables(self, file, head, lead) : TW_OK;
+    bool needs_tables = self->resumes ? self->is_restored : self->keeps_groups;
+    return needs_tables ? load_tables(self, file, head, lead) : TW_OK;
 }
 
 tw_status tw_load_checkpoint(tw_persistor *self, uint64_t number, tw_worker *lead) {

@@ -30,7 +30,7 @@ static void follow(const tw_pulse *self, peer *each, uint32_t rank, bool must_st
     if (!each->is_trading && !each->is_done && (must_stop || each->naps >= NAPS_PER_BEAT)) {
         trade(each, rank, must_stop);
     }
-    if (each->naps > (uint64_t)self->silence_s * NAPS_PER_SECOND + NAPS_PER_BEAT) {
+    if (each->naps > ((uint64_t)self->silence_s * NAPS_PER_SECOND) + NAPS_PER_BEAT) {
         (void)fprintf(stderr, "thalweg: nothing has come from process %u for %u s, so the job ends\n", rank,
                       self->silence_s);
         _Exit(1);

@@ -1,9 +1,9 @@
 """The `thalweg` command."""
 
-import importlib.metadata
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -17,10 +17,10 @@ def thalweg(*arguments, **options):
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, **options)
 
 
-def test_it_is_installed_under_both_names():
-    scripts = importlib.metadata.distribution("thalweg").entry_points.select(group="console_scripts")
-    assert {script.name: script.load() for script in scripts} == {"thalweg": main, "pathway": main}
-    assert pw.__version__ in thalweg("--version").stdout
+@pytest.mark.parametrize("name", ["thalweg", "pathway"])
+def test_it_is_installed_under_both_names(name):
+    output = subprocess.check_output([os.path.join(sysconfig.get_path("scripts"), name), "--version"], text=True)
+    assert output == f"thalweg, version {pw.__version__}\n"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import runpy
 import shlex
 import sys
 
@@ -39,6 +40,11 @@ def main(arguments: list[str] | None = None) -> None:
 
     counts = ["--processes", str(process_count)]
     sys.exit(run_in_copy(options.repository_url, options.branch, ["spawn", *counts, "--", *command], variables))
+
+
+def as_pathway() -> None:
+    """A real Pathway in this environment has a command of the same name, and takes precedence."""
+    runpy.run_module("pathway", run_name="__main__")
 
 
 def _variables(options: argparse.Namespace) -> dict[str, str]:

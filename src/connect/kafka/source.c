@@ -78,9 +78,8 @@ static tw_status poll_stream(kafka_source *self, bool was_signalled, tw_offer *o
                          (self->source.feeds_watermark && tw_kafka_is_behind(consumer));
         self->behind_since_ms = is_behind ? TW_MIN(self->behind_since_ms - 1, now_ms - 1) + 1 : 0;
     }
-    self->timer_ends_ms = !consumer->held_count ? 0
-                          : self->timer_ends_ms ? self->timer_ends_ms
-                                                : now_ms + timer_ms(self);
+    uint64_t timer_ends_ms = self->timer_ends_ms ? self->timer_ends_ms : now_ms + timer_ms(self);
+    self->timer_ends_ms = consumer->held_count ? timer_ends_ms : 0;
     offer->has_unit = consumer->held_count && (now_ms >= self->timer_ends_ms || tw_kafka_is_full(consumer));
     offer->behind_since_ms = self->behind_since_ms;
     offer->poll_at_ms = TW_MIN(self->gathered_ms + HEARTBEAT_MS,
