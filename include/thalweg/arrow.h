@@ -60,6 +60,19 @@ struct ArrowArray {
 
 #endif
 
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+
+#endif
+
 typedef enum tw_arrow_style {
     TW_ARROW_NATIVE,
     /* For formats with few types, such as Delta Lake. Times are rounded down to microseconds, a Duration is an integer
@@ -68,6 +81,21 @@ typedef enum tw_arrow_style {
 } tw_arrow_style;
 
 /* In */
+
+/* Borrows batches that have one schema. */
+typedef struct tw_arrow_data {
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *batches;
+    size_t batch_count;
+} tw_arrow_data;
+
+/* What makes a column, or a list's item, optional: a null in the batches, or the schema's flag. */
+typedef enum tw_arrow_nulls { TW_ARROW_NULLS_FOUND, TW_ARROW_NULLS_DECLARED } tw_arrow_nulls;
+
+/* The type that a column has by itself, as tw_common_type() answers. A struct is Json, a date is a DateTimeNaive, and a
+ * fixed-size list of numbers is an array. Decimals and maps have none. */
+TW_API TW_MUST_CHECK tw_status tw_arrow_column_type(tw_plan *plan, const tw_arrow_data *data, uint32_t column,
+                                                    tw_arrow_nulls nulls, tw_type *out, tw_error *err);
 
 /* Borrows the batch. Its columns are matched with an input's fields by name, and others are ignored. */
 typedef struct tw_arrow_changes {

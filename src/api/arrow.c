@@ -1,7 +1,14 @@
 /* Arrow batches out. Those that come in are the business of connect/input. */
 #include "api/build.h"
 #include "column/arrow_export.h"
+#include "column/arrow_infer.h"
 #include "connect/subscribe/subscribe.h"
+
+tw_status tw_arrow_column_type(tw_plan *plan, const tw_arrow_data *data, uint32_t column, tw_arrow_nulls nulls,
+                               tw_type *out, tw_error *err) {
+    err->status = TW_OK;
+    return tw_error_complete(err, tw_arrow_infer(data, column, nulls, &plan->arena, out, err));
+}
 
 bool tw_subscribe_arrow(tw_table *table, const tw_subscriber *subscriber, const tw_arrow_receiver *receiver) {
     if (!table) {

@@ -24,12 +24,7 @@ static tw_status find_column(const struct ArrowSchema *schema, const char *name,
 static tw_status make_readers(tw_arrow_import *self, tw_arena *arena, tw_error *err) {
     const struct ArrowSchema *schema = self->changes->schema;
     const struct ArrowArray *array = self->changes->array;
-    if (!schema->release || !array->release) {
-        return tw_fail(err, TW_BAD_VALUE, "this Arrow batch has been released");
-    }
-    if (strcmp(schema->format, "+s") != 0 || array->n_children != schema->n_children || array->null_count > 0) {
-        return tw_fail(err, TW_BAD_TYPE, "expected an Arrow batch, which is a struct array with no nulls");
-    }
+    TW_TRY(tw_arrow_check_batch(schema, array, err));
     for (uint32_t field = 0; field < self->field_count; field++) {
         int64_t column = 0;
         TW_TRY(find_column(schema, self->fields[field].name, &column, err));

@@ -49,6 +49,8 @@ static const known_format known_formats[] = {
     {"tDn", "duration", TW_ARROW_SIGNED, TW_DURATION, 8, 1},
     {"+l", "list", TW_ARROW_LISTS, TW_TUPLE, 4, 1},
     {"+L", "list", TW_ARROW_LISTS, TW_TUPLE, 8, 1},
+    {"+vl", "list", TW_ARROW_LIST_VIEWS, TW_TUPLE, 4, 1},
+    {"+vL", "list", TW_ARROW_LIST_VIEWS, TW_TUPLE, 8, 1},
     {"+m", "map", TW_ARROW_LISTS, TW_TUPLE, 4, 1},
     {"+w:", "list", TW_ARROW_FIXED_LISTS, TW_TUPLE, 0, 1},
     {"+s", "struct", TW_ARROW_STRUCTS, TW_JSON, 0, 1},
@@ -90,13 +92,43 @@ static const char *parse_format(const char *format, tw_arrow_reader *out) {
     return known->name;
 }
 
+tw_status tw_arrow_parse_format(const char *column, const struct ArrowSchema *schema, uint32_t depth,
+                                tw_arrow_reader *out, const char **name, tw_error *err) {
+    const char *found = parse_format(schema->format, out);
+    if (!found) {
+        bool is_time = strncmp(schema->format, "tt", 2) == 0;
+        return tw_fail(err, TW_BAD_TYPE, "column `%s` holds a type that cannot be read, Arrow's \"%s\"%s", column,
+                       schema->format, is_time ? ", a time of day. Make it a duration or text first" : "");
+    }
+    if (name) {
+        *name = found;
+    }
+    if (tw_arrow_is_list(out->layout) && schema->n_children != 1) {
+        return tw_fail(err, TW_BAD_VALUE, "column `%s` is a list with no type of item", column);
+    }
+    return depth < TW_MAX_NESTING
+               ? TW_OK
+               : tw_fail(err, TW_OVER_LIMIT, "column `%s` is nested deeper than %d levels", column, TW_MAX_NESTING);
+}
+
+tw_status tw_arrow_check_batch(const struct ArrowSchema *schema, const struct ArrowArray *array, tw_error *err) {
+    if (!schema->release || (array && !array->release)) {
+        return tw_fail(err, TW_BAD_VALUE, "this Arrow batch has been released");
+    }
+    if (strcmp(schema->format, "+s") != 0 ||
+        (array && (array->n_children != schema->n_children || array->null_count > 0))) {
+        return tw_fail(err, TW_BAD_TYPE, "expected an Arrow batch, which is a struct array with no nulls");
+    }
+    return TW_OK;
+}
+
 static bool has_buffers_of_its_layout(const tw_arrow_reader *self, const struct ArrowSchema *schema) {
     const struct ArrowArray *array = self->array;
-    bool is_list = self->layout == TW_ARROW_LISTS || self->layout == TW_ARROW_FIXED_LISTS;
-    int64_t least = 2 + (self->layout == TW_ARROW_SPANS || self->layout == TW_ARROW_VIEWS) -
-                    (self->layout == TW_ARROW_FIXED_LISTS || self->layout == TW_ARROW_STRUCTS);
+    int64_t least =
+        2 + (self->layout == TW_ARROW_SPANS || self->layout == TW_ARROW_VIEWS || self->layout == TW_ARROW_LIST_VIEWS) -
+        (self->layout == TW_ARROW_FIXED_LISTS || self->layout == TW_ARROW_STRUCTS);
     return (self->layout == TW_ARROW_NULLS || array->n_buffers >= least) && array->n_children == schema->n_children &&
-           (!is_list || array->n_children == 1) && !array->dictionary == !schema->dictionary;
+           !array->dictionary == !schema->dictionary;
 }
 
 static bool is_shaped(const struct ArrowSchema *schema) {
@@ -176,14 +208,8 @@ static tw_status match(const matching *job, const struct ArrowSchema *schema, co
                        tw_type type, uint32_t depth, tw_arrow_reader *out) {
     const char *column = job->field->name;
     *out = (tw_arrow_reader){.array = array, .name = schema->name ? schema->name : "", .type = type};
-    const char *found = parse_format(schema->format, out);
-    if (!found) {
-        return tw_fail(job->err, TW_BAD_TYPE, "column `%s` holds a type that cannot be read, Arrow's \"%s\"", column,
-                       schema->format);
-    }
-    if (depth >= TW_MAX_NESTING) {
-        return tw_fail(job->err, TW_OVER_LIMIT, "column `%s` is nested deeper than %d levels", column, TW_MAX_NESTING);
-    }
+    const char *found = NULL;
+    TW_TRY(tw_arrow_parse_format(column, schema, depth, out, &found, job->err));
     if (!has_buffers_of_its_layout(out, schema) || (schema->dictionary && out->natural != TW_INT)) {
         return tw_fail(job->err, TW_BAD_VALUE, "column `%s` is not laid out as its Arrow schema says", column);
     }

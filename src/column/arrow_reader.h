@@ -17,6 +17,7 @@ typedef enum {
     TW_ARROW_VIEWS,
     TW_ARROW_FIXED_BYTES,
     TW_ARROW_LISTS,
+    TW_ARROW_LIST_VIEWS,
     TW_ARROW_FIXED_LISTS,
     TW_ARROW_STRUCTS,
 } tw_arrow_layout;
@@ -36,6 +37,18 @@ struct tw_arrow_reader {
     tw_arrow_reader *children;   /* One per field of a struct, or per item type of a list. */
     uint32_t child_count;
 };
+
+static inline bool tw_arrow_is_list(tw_arrow_layout layout) {
+    return layout >= TW_ARROW_LISTS && layout < TW_ARROW_STRUCTS;
+}
+
+/* Checks that these are a batch's. `array` may be NULL. */
+TW_MUST_CHECK tw_status tw_arrow_check_batch(const struct ArrowSchema *schema, const struct ArrowArray *array,
+                                             tw_error *err);
+
+/* Sets what the schema's format says, and unless `name` is NULL, gives the format's name for messages. */
+TW_MUST_CHECK tw_status tw_arrow_parse_format(const char *column, const struct ArrowSchema *schema, uint32_t depth,
+                                              tw_arrow_reader *out, const char **name, tw_error *err);
 
 /* Gives TW_BAD_TYPE, and names the field, if its type cannot be read from the array. */
 TW_MUST_CHECK tw_status tw_arrow_reader_make(const tw_field *field, const struct ArrowSchema *schema,
@@ -67,6 +80,13 @@ TW_INLINE tw_bytes tw_arrow_viewed_bytes(const struct ArrowArray *array, int64_t
                                                 : (const char *)array->buffers[2 + view.buffer] + view.offset,
                       view.size};
 }
+
+typedef struct {
+    int64_t first, count;
+} tw_arrow_range;
+
+/* The rows of its child that a list has. */
+tw_arrow_range tw_arrow_items(const tw_arrow_reader *list, int64_t at);
 
 typedef struct {
     tw_arena *arena;

@@ -113,15 +113,23 @@ typedef struct {
     int64_t first, count;
 } members;
 
+tw_arrow_range tw_arrow_items(const tw_arrow_reader *list, int64_t at) {
+    if (list->layout == TW_ARROW_FIXED_LISTS) {
+        return (tw_arrow_range){at * list->width, list->width};
+    }
+    tw_arrow_range items = {tw_arrow_integer(list->array, list->width, true, at), 0};
+    if (list->layout == TW_ARROW_LIST_VIEWS) {
+        memcpy(&items.count, (const char *)list->array->buffers[2] + (at * list->width), (size_t)list->width);
+    } else {
+        items.count = tw_arrow_integer(list->array, list->width, true, at + 1) - items.first;
+    }
+    return items;
+}
+
 static members members_at(const tw_arrow_reader *self, int64_t at) {
-    if (self->layout == TW_ARROW_STRUCTS) {
-        return (members){self, at, self->child_count};
-    }
-    if (self->layout == TW_ARROW_FIXED_LISTS) {
-        return (members){self, at * self->width, self->width};
-    }
-    int64_t first = tw_arrow_integer(self->array, self->width, true, at);
-    return (members){self, first, tw_arrow_integer(self->array, self->width, true, at + 1) - first};
+    tw_arrow_range range =
+        self->layout == TW_ARROW_STRUCTS ? (tw_arrow_range){at, self->child_count} : tw_arrow_items(self, at);
+    return (members){self, range.first, range.count};
 }
 
 static tw_status read_member(const members *all, int64_t index, tw_arrow_reading *job, tw_value *out) {

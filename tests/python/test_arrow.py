@@ -47,8 +47,7 @@ class _Sink(_sinks.TableSink):
 
     def write(self, batch, time):
         self.batches.append(pa.record_batch(batch))
-        with pytest.raises(ValueError, match="taken already"):
-            pa.record_batch(batch)
+        assert repr(pa.record_batch(batch)) == repr(self.batches[-1])
 
     open = publish = end = lambda *_: None
 
