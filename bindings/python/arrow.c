@@ -45,7 +45,7 @@ static PyMethodDef functions[] = {
 };
 
 bool twpy_add_arrow(PyObject *module) {
-    return twpy_add_arrow_data(module) && PyModule_AddFunctions(module, functions) == 0 &&
+    return twpy_add_arrow_data(module) && twpy_add_batch(module) && PyModule_AddFunctions(module, functions) == 0 &&
            PyModule_AddIntConstant(module, "ARROW_NATIVE", TW_ARROW_NATIVE) == 0 &&
            PyModule_AddIntConstant(module, "ARROW_LAKE", TW_ARROW_LAKE) == 0;
 }

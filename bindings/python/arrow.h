@@ -6,6 +6,7 @@
 #include "thalweg/arrow.h"
 
 bool twpy_add_arrow_data(PyObject *module);
+bool twpy_add_batch(PyObject *module);
 
 /* An `ArrowData`, into which the structs are moved, even if this fails. With `is_array`, there is one batch, and the
  * object also has `__arrow_c_array__`. */

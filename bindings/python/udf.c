@@ -1,17 +1,11 @@
 /* udf.c: calls a user's function for a chunk: on each row, or once with all of them. */
+#include "udf.h"
+
 #include "errors.h"
 #include "lists.h"
-#include "plan.h"
 #include "values.h"
 
 enum { FEW_ARGUMENTS = 6 };
-
-typedef struct udf {
-    twpy_plan *plan;
-    PyObject *function;
-    tw_type type;
-    bool propagates_none;
-} udf;
 
 /* The stable ABI of 3.10 has no vectorcall, but a NULL-terminated call becomes one, with no tuple. */
 static PyObject *call_with_few(PyObject *function, const tw_chunk *arguments, uint32_t row) {
@@ -47,17 +41,8 @@ static PyObject *call_with_many(PyObject *function, const tw_chunk *arguments, u
     return result;
 }
 
-static bool has_none(const tw_chunk *arguments, uint32_t row) {
-    for (uint32_t column = 0; column < arguments->column_count; column++) {
-        if (tw_column_get(&arguments->columns[column], row).kind == TW_NONE) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* KeyboardInterrupt and SystemExit end the run, whatever it does about errors. */
-static tw_status fail_row(const udf *self, tw_results *results, uint32_t row) {
+static tw_status fail_row(const twpy_function *self, tw_results *results, uint32_t row) {
     if (!PyErr_ExceptionMatches(PyExc_Exception)) {
         return twpy_plan_catch(self->plan);
     }
@@ -77,16 +62,7 @@ static tw_status fail_row(const udf *self, tw_results *results, uint32_t row) {
     return status;
 }
 
-static PyObject *compute(const udf *self, const tw_chunk *arguments, uint32_t row) {
-    if (self->propagates_none && has_none(arguments, row)) {
-        Py_RETURN_NONE;
-    }
-    return arguments->column_count <= FEW_ARGUMENTS ? call_with_few(self->function, arguments, row)
-                                                    : call_with_many(self->function, arguments, row);
-}
-
-/* Takes the reference to `result`, which is NULL if the call raised. */
-static tw_status settle_row(const udf *self, tw_results *results, uint32_t row, PyObject *result) {
+tw_status twpy_settle_row(const twpy_function *self, tw_results *results, uint32_t row, PyObject *result) {
     tw_value value;
     twpy_room room = {0};
     tw_status status = result && twpy_value_from_python(result, self->type, &room, &value)
@@ -97,11 +73,11 @@ static tw_status settle_row(const udf *self, tw_results *results, uint32_t row, 
     return status;
 }
 
-static tw_status call_row(const udf *self, const tw_chunk *arguments, tw_results *results, uint32_t row) {
+static tw_status call_row(const twpy_function *self, const tw_chunk *arguments, tw_results *results, uint32_t row) {
     if (self->plan->failure) {
         return TW_CANCELLED;
     }
-    return settle_row(self, results, row, compute(self, arguments, row));
+    return twpy_settle_row(self, results, row, arguments->column_count <= FEW_ARGUMENTS ? call_with_few(self->function, arguments, row) : call_with_many(self->function, arguments, row));
 }
 
 static tw_status call(void *context, const tw_chunk *arguments, tw_results *results) {
@@ -116,22 +92,22 @@ static tw_status call(void *context, const tw_chunk *arguments, tw_results *resu
 
 /* Whole chunks */
 
-typedef struct {
-    uint32_t count;
-    uint16_t at[TW_CHUNK_ROWS];
-} row_list;
+PyObject *twpy_cells_to_python(const tw_column *column, uint32_t first, uint32_t count) {
+    PyObject *cells = PyList_New(count);
+    for (uint32_t index = 0; cells && index < count; index++) {
+        PyObject *cell = twpy_cell_to_python(column, first + index);
+        if (!cell || PyList_SetItem(cells, index, cell)) {
+            Py_CLEAR(cells);
+        }
+    }
+    return cells;
+}
 
 /* A tuple with a list for each argument. */
-static PyObject *make_lists(const tw_chunk *arguments, const row_list *rows) {
+static PyObject *make_lists(const tw_chunk *arguments) {
     PyObject *lists = PyTuple_New(arguments->column_count);
     for (uint32_t column = 0; lists && column < arguments->column_count; column++) {
-        PyObject *cells = PyList_New(rows->count);
-        for (uint32_t index = 0; cells && index < rows->count; index++) {
-            PyObject *cell = twpy_cell_to_python(&arguments->columns[column], rows->at[index]);
-            if (!cell || PyList_SetItem(cells, index, cell)) {
-                Py_CLEAR(cells);
-            }
-        }
+        PyObject *cells = twpy_cells_to_python(&arguments->columns[column], 0, arguments->row_count);
         if (!cells || PyTuple_SetItem(lists, column, cells)) {
             Py_CLEAR(lists);
         }
@@ -152,15 +128,15 @@ static PyObject *take_outcome(PyObject *values, PyObject *failures, uint32_t ind
     return Py_XNewRef(PyList_GetItem(values, index));
 }
 
-static tw_status call_for_rows(const udf *self, const tw_chunk *arguments, const row_list *rows, tw_results *results) {
-    PyObject *lists = make_lists(arguments, rows);
+static tw_status call_for_rows(const twpy_function *self, const tw_chunk *arguments, tw_results *results) {
+    PyObject *lists = make_lists(arguments);
     PyObject *outcomes = lists ? PyObject_CallObject(self->function, lists) : NULL;
     PyObject *values = NULL;
     PyObject *failures = NULL;
     bool has_outcomes = outcomes && PyArg_ParseTuple(outcomes, "O!O!", &PyList_Type, &values, &PyDict_Type, &failures);
     tw_status status = has_outcomes ? TW_OK : twpy_plan_catch(self->plan);
-    for (uint32_t index = 0; index < rows->count && status == TW_OK; index++) {
-        status = settle_row(self, results, rows->at[index], take_outcome(values, failures, index));
+    for (uint32_t index = 0; index < arguments->row_count && status == TW_OK; index++) {
+        status = twpy_settle_row(self, results, index, take_outcome(values, failures, index));
     }
     Py_XDECREF(outcomes);
     Py_XDECREF(lists);
@@ -168,59 +144,45 @@ static tw_status call_for_rows(const udf *self, const tw_chunk *arguments, const
 }
 
 static tw_status call_once(void *context, const tw_chunk *arguments, tw_results *results) {
-    const udf *self = context;
+    const twpy_function *self = context;
     PyGILState_STATE gil = PyGILState_Ensure();
-    tw_status status = self->plan->failure ? TW_CANCELLED : TW_OK;
-    row_list rows;
-    rows.count = 0;
-    for (uint32_t row = 0; row < arguments->row_count && status == TW_OK; row++) {
-        if (self->propagates_none && has_none(arguments, row)) {
-            status = settle_row(self, results, row, Py_NewRef(Py_None));
-        } else {
-            rows.at[rows.count++] = (uint16_t)row;
-        }
-    }
-    if (status == TW_OK && rows.count > 0) {
-        status = call_for_rows(self, arguments, &rows, results);
-    }
+    tw_status status = self->plan->failure ? TW_CANCELLED : call_for_rows(self, arguments, results);
     PyGILState_Release(gil);
     return status;
 }
 
 /* Declaring */
 
-typedef tw_status caller(void *context, const tw_chunk *arguments, tw_results *results);
-
-static PyObject *declare(twpy_plan *self, PyObject *args, caller *how) {
+PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, uint32_t batch_rows) {
     PyObject *function;
     tw_type type;
     int is_deterministic;
     int propagates_none;
     unsigned long long fingerprint;
     twpy_array arguments = TWPY_ARRAY(tw_expr *, twpy_parse_expr);
-    if (!PyArg_ParseTuple(args, "OO&ppO&K", &function, twpy_parse_type, &type, &is_deterministic, &propagates_none,
-                          twpy_parse_list, &arguments, &fingerprint)) {
+    if (!PyArg_ParseTuple(args, "OO&ppO&K|I", &function, twpy_parse_type, &type, &is_deterministic, &propagates_none,
+                          twpy_parse_list, &arguments, &fingerprint, &batch_rows)) {
         return NULL;
     }
     PyObject *result = NULL;
-    udf *context = twpy_plan_keep(self, sizeof *context, function);
+    twpy_function *context = twpy_plan_keep(self, sizeof *context, function);
     if (context) {
-        *context = (udf){self, function, type, propagates_none};
+        *context = (twpy_function){self, function, type};
         tw_udf definition = {.call = how,
                              .fingerprint = fingerprint,
                              .context = context,
                              .type = type,
                              .is_deterministic = is_deterministic,
-                             .wants_full_chunks = how == call_once};
+                             .propagates_none = propagates_none, .batch_rows = batch_rows};
         result = twpy_wrap_expr(self, tw_expr_udf(self->plan, &definition, arguments.items, arguments.count));
     }
     twpy_array_reset(&arguments);
     return result;
 }
 
-PyObject *twpy_udf(twpy_plan *self, PyObject *args) { return declare(self, args, call); }
+PyObject *twpy_udf(twpy_plan *self, PyObject *args) { return twpy_declare_udf(self, args, call, 0); }
 
-PyObject *twpy_chunk_udf(twpy_plan *self, PyObject *args) { return declare(self, args, call_once); }
+PyObject *twpy_chunk_udf(twpy_plan *self, PyObject *args) { return twpy_declare_udf(self, args, call_once, TW_CHUNK_ROWS); }
 
 PyObject *twpy_reducer_udf(twpy_plan *self, PyObject *args) {
     PyObject *function;
@@ -229,12 +191,12 @@ PyObject *twpy_reducer_udf(twpy_plan *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "OO&K", &function, twpy_parse_type, &type, &fingerprint)) {
         return NULL;
     }
-    udf *context = twpy_plan_keep(self, sizeof *context, function);
+    twpy_function *context = twpy_plan_keep(self, sizeof *context, function);
     tw_udf *definition = context ? twpy_plan_keep(self, sizeof *definition, args) : NULL;
     if (!definition) {
         return NULL;
     }
-    *context = (udf){.plan = self, .function = function, .type = type};
+    *context = (twpy_function){.plan = self, .function = function, .type = type};
     *definition = (tw_udf){.call = call, .context = context, .type = type, .fingerprint = fingerprint};
     return PyCapsule_New(definition, TWPY_UDF_CAPSULE, NULL);
 }

@@ -22,6 +22,7 @@
 #ifndef THALWEG_ARROW_H
 #define THALWEG_ARROW_H
 
+#include "thalweg/expr.h"
 #include "thalweg/input.h"
 #include "thalweg/subscribe.h"
 
@@ -97,6 +98,11 @@ typedef enum tw_arrow_nulls { TW_ARROW_NULLS_FOUND, TW_ARROW_NULLS_DECLARED } tw
 TW_API TW_MUST_CHECK tw_status tw_arrow_column_type(tw_plan *plan, const tw_arrow_data *data, uint32_t column,
                                                     tw_arrow_nulls nulls, tw_type *out, tw_error *err);
 
+/* A constant table of the data's rows, read where they lie. So the data must last until the run is destroyed. Fields
+ * are matched with columns by name. A row's id is pointer_from() of its position, from 0. A wrong type, or a null in a
+ * column that is not optional, fails as plan.h describes. Any other bad value is reported as one in a file is. */
+TW_API tw_table *tw_read_arrow(tw_plan *plan, const tw_arrow_data *data, const tw_field *fields, uint32_t field_count);
+
 /* Borrows the batch. Its columns are matched with an input's fields by name, and others are ignored. */
 typedef struct tw_arrow_changes {
     const struct ArrowSchema *schema;
@@ -143,8 +149,33 @@ typedef struct tw_arrow_receiver {
 /* As tw_subscribe(). The subscriber wants neither errors nor messages. */
 TW_API bool tw_subscribe_arrow(tw_table *table, const tw_subscriber *subscriber, const tw_arrow_receiver *receiver);
 
+/* Owns batches that have one schema. Any of the structs may be moved out. */
+typedef struct tw_arrow_table {
+    struct ArrowSchema schema;
+    struct ArrowArray *batches;
+    size_t batch_count;
+} tw_arrow_table;
+
+/* Zeroes `*out`, and once the table's sources have ended, fills it with the final rows, in no order and with no ids. A
+ * final row that holds an Error ends the run. Fails as plan.h describes. Whatever happens, the caller releases `*out`,
+ * which can outlive the run. */
+TW_API bool tw_collect_arrow(tw_table *table, tw_arrow_table *out);
+TW_API void tw_arrow_table_release(tw_arrow_table *table);
+
 /* The schema of batches with these columns, which the caller releases. TW_BAD_TYPE if one has no Arrow type. */
 TW_API TW_MUST_CHECK tw_status tw_arrow_describe(const tw_field *fields, uint32_t field_count, tw_arrow_style style,
                                                  struct ArrowSchema *out, tw_error *err);
+
+/* For a user's function (expr.h), during its call */
+
+/* Copies `count` rows of an argument, from `first` on. On success the caller owns both structs. */
+TW_API TW_MUST_CHECK tw_status tw_argument_to_arrow(tw_results *results, uint32_t argument, uint32_t first,
+                                                    uint32_t count, struct ArrowSchema *schema,
+                                                    struct ArrowArray *array, tw_error *err);
+/* Copies the array's values to the results from `first` on. A bad value fails its row, as tw_results_fail() does.
+ * TW_BAD_TYPE means that the array is not of the function's type, and that no row was set. */
+TW_API TW_MUST_CHECK tw_status tw_results_set_arrow(tw_results *results, uint32_t first,
+                                                    const struct ArrowSchema *schema, const struct ArrowArray *array,
+                                                    tw_error *err);
 
 #endif

@@ -55,7 +55,10 @@ typedef struct tw_udf {
     tw_type type;
     uint64_t fingerprint;   /* For persistence: changes when what it computes does, and only then. */
     bool is_deterministic;  /* If not, each result is remembered until its row is retracted. */
-    bool wants_full_chunks; /* Each call is slow however few rows it has, so a commit's rows are gathered for it. */
+    bool propagates_none;   /* A row with None among its arguments gives None, without a call. `type` must hold that. */
+    /* Unless this is 0, each call is slow however few rows it has, so a commit's rows are gathered for it. If it is over
+     * TW_CHUNK_ROWS, `arguments` can have this many rows. */
+    uint32_t batch_rows;
 } tw_udf;
 
 TW_API tw_expr *tw_expr_udf(tw_plan *plan, const tw_udf *udf, tw_expr *const *arguments, uint32_t count);

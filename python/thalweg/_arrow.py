@@ -9,13 +9,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from thalweg._schema import Schema
 
+_METHODS = ["__arrow_c_stream__", "__arrow_c_array__"]
+
+
+def is_arrow(data: object) -> bool:
+    return any(hasattr(data, method) for method in _METHODS)
+
 
 def take_arrow(data: object, *, or_schema: bool = False) -> _engine.ArrowData:
     """Consumes a stream or a batch, without copying it."""
     if isinstance(data, _engine.ArrowData):
         return data
-    for method in ["__arrow_c_stream__", "__arrow_c_array__", *["__arrow_c_schema__"] * or_schema]:
-        if hasattr(type(data), method):
+    for method in [*_METHODS, "__arrow_c_schema__"] if or_schema else _METHODS:
+        if hasattr(data, method):
             return _engine.take_arrow(getattr(data, method)())
     advice = ". Call its collect() first" if hasattr(type(data), "collect") else ""
     raise TypeError(f"expected Arrow data, which has __arrow_c_stream__, got a {type(data).__name__}{advice}")

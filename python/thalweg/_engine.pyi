@@ -159,6 +159,23 @@ class Plan:
         fingerprint: int,
         /,
     ) -> _Expr: ...
+    def vector_udf(
+        self,
+        function: Callable[[Batch, int], None],
+        type: _Type,
+        is_deterministic: bool,
+        propagates_none: bool,
+        arguments: list[_Expr],
+        fingerprint: int,
+        batch_rows: int,
+        /,
+    ) -> _Expr:
+        """`function` gets a batch and its number of rows, and sets or fails each."""
+
+    def read_arrow(self, data: ArrowData, fields: list[tuple[str, _Type]], /) -> _Table: ...
+    def collect_arrow(self, table: _Table, /) -> Callable[[], ArrowData]:
+        """The result gives the table's final rows, once, after the run."""
+
     def chunk_udf(
         self,
         # Takes a list for each argument. Returns a result for each row, and by position the exceptions of failed ones.
@@ -383,6 +400,29 @@ class ArrowArray(ArrowData):
     """A single batch or column."""
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+class Batch:
+    """The rows of one call of a vectorised function. `where` is an argument's position, the first row and a count.
+
+    A method that sets results raises RunEnded if a row's failure ends the run.
+    """
+
+    def as_objects(self, *where: int) -> list[Any]: ...
+    def as_bytes(self, *where: int) -> bytes:
+        """Of a bool, a number, a time or a duration."""
+
+    def as_matrix(self, *where: int) -> tuple[bytes, int, int] | None:
+        """The elements, kind and length of arrays that have one axis, if they agree in those."""
+
+    def as_arrow(self, *where: int) -> ArrowArray: ...
+    def set_arrow(self, first: int, results: ArrowData, /) -> None: ...
+    def set_memory(
+        self, first: int, count: int, format: str, address: int, validity: bytes | None, length: int = ..., /
+    ) -> None:
+        """Takes the buffers of an Arrow array. With `length`, each row has that many of its values."""
+
+    def set_objects(self, first: int, results: tuple[Any, ...], /) -> None: ...
+    def fail(self, row: int, failure: BaseException, /) -> None: ...
 
 def take_arrow(capsules: object, /) -> ArrowData:
     """Consumes what one of the three methods of the PyCapsule interface gave."""

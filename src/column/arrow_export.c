@@ -2,21 +2,31 @@
 
 #include <stdlib.h>
 
+#include "base/os_memory.h"
 #include "value/array.h"
 #include "value/tuple.h"
 
 enum { MIN_BUFFER_BYTES = 64 };
 
+static tw_status grow(tw_arrow_buffer *buffer, size_t needed) {
+    size_t capacity = TW_MAX(TW_MAX(needed, 2 * buffer->capacity), TW_MAX(buffer->expected_size, MIN_BUFFER_BYTES));
+    /* Faults cost more than the copying does, unless the pages are huge. */
+    bool is_huge = !buffer->data && buffer->expected_size >= TW_HUGE_PAGE_BYTES;
+    capacity += is_huge ? -capacity % TW_HUGE_PAGE_BYTES : 0;
+    char *data = is_huge ? aligned_alloc(TW_HUGE_PAGE_BYTES, capacity) : realloc(buffer->data, capacity);
+    TW_TRY_ALLOC(data);
+    if (is_huge) {
+        tw_os_prefer_huge_pages(data, buffer->expected_size - (buffer->expected_size % TW_HUGE_PAGE_BYTES));
+    }
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return TW_OK;
+}
+
 /* Adds `size` bytes, which are still to be written, and leaves room for a whole view after them. */
 static tw_status extend(tw_arrow_buffer *buffer, size_t size, char **added) {
     size_t needed = buffer->size + size + sizeof(tw_view);
-    if (needed > buffer->capacity) {
-        size_t capacity = TW_MAX(TW_MAX(needed, 2 * buffer->capacity), MIN_BUFFER_BYTES);
-        char *data = realloc(buffer->data, capacity);
-        TW_TRY_ALLOC(data);
-        buffer->data = data;
-        buffer->capacity = capacity;
-    }
+    TW_TRY(needed > buffer->capacity ? grow(buffer, needed) : TW_OK);
     *added = buffer->data + buffer->size;
     buffer->size += size;
     return TW_OK;
@@ -195,8 +205,24 @@ size_t tw_arrow_export_bytes(const tw_arrow_export *batch) {
 }
 
 static void forget_rows(tw_arrow_export *self) {
-    self->validity = self->ends = self->values = (tw_arrow_buffer){0};
+    self->validity = (tw_arrow_buffer){0};
+    self->ends = (tw_arrow_buffer){.last_size = self->ends.size};
+    self->values = (tw_arrow_buffer){.last_size = self->values.size};
+    self->last_length = self->length;
     self->length = self->null_count = 0;
+}
+
+/* With a little to spare, since rows differ. */
+static void expect_times(tw_arrow_export *self, double growth) {
+    self->ends.expected_size = (size_t)((double)self->ends.last_size * growth * 1.1);
+    self->values.expected_size = (size_t)((double)self->values.last_size * growth * 1.1);
+    for (uint32_t index = 0; index < self->child_count; index++) {
+        expect_times(&self->children[index], growth);
+    }
+}
+
+void tw_arrow_export_expect(tw_arrow_export *batch, size_t row_count) {
+    expect_times(batch, (double)row_count / (double)TW_MAX(batch->last_length, 1));
 }
 
 void tw_arrow_export_clear(tw_arrow_export *batch) {

@@ -10,6 +10,7 @@
 typedef struct {
     char *data;
     size_t size, capacity;
+    size_t last_size, expected_size; /* In the batch before, and so in this one. */
 } tw_arrow_buffer;
 
 /* One array in the making. A batch is the outermost. */
@@ -21,7 +22,7 @@ struct tw_arrow_export {
     tw_arrow_export *children;
     uint32_t child_count;
 
-    int64_t length, null_count;
+    int64_t length, last_length, null_count;
     tw_arrow_buffer validity; /* It ends with the last null. */
     tw_arrow_buffer ends;     /* Arrow's offsets. */
     tw_arrow_buffer values;   /* A bool takes a byte until the end. */
@@ -35,6 +36,8 @@ void tw_arrow_export_clear(tw_arrow_export *batch);
 
 /* Takes a column per field, with no Error or Pending. TW_OVER_LIMIT if one would pass Arrow's 2 GiB. */
 TW_MUST_CHECK tw_status tw_arrow_export_add(tw_arrow_export *batch, const tw_column *columns, uint32_t row_count);
+/* After tw_arrow_export_take(): the next batch will have about this many rows like the last, so it can be sized once. */
+void tw_arrow_export_expect(tw_arrow_export *batch, size_t row_count);
 size_t tw_arrow_export_bytes(const tw_arrow_export *batch);
 
 /* On success the caller releases `*out`. */

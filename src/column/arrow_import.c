@@ -39,7 +39,7 @@ static tw_status make_readers(tw_arrow_import *self, tw_arena *arena, tw_error *
 
 tw_status tw_arrow_import_begin(const tw_arrow_changes *changes, const tw_field *fields, uint32_t field_count,
                                 tw_arena *arena, tw_arrow_import *out, tw_error *err) {
-    *out = (tw_arrow_import){changes, fields, field_count, TW_ARRAY(arena, tw_arrow_reader, field_count), NULL, NULL};
+    *out = (tw_arrow_import){changes, fields, field_count, .readers = TW_ARRAY(arena, tw_arrow_reader, field_count)};
     TW_TRY_ALLOC(out->readers);
     tw_error cause = {0};
     tw_status status = tw_error_complete(&cause, make_readers(out, arena, &cause));
@@ -163,20 +163,14 @@ static bool can_share(const tw_arrow_reader *from) {
            (uintptr_t)from->array->buffers[1] % sizeof(int64_t) == 0;
 }
 
-static tw_status read_values(const tw_arrow_import *self, uint32_t field, uint64_t first, tw_writer *out,
-                             tw_error *err) {
-    const tw_arrow_changes *changes = self->changes;
+static tw_status read_values(const tw_arrow_reader *from, int64_t first, tw_arrow_faults faults, tw_writer *out) {
     tw_arrow_reading job = {.arena = out->arena};
     out->marks = NULL;
     for (uint32_t row = 0; row < out->capacity; row++) {
         tw_value value;
-        tw_status status =
-            tw_arrow_read(&self->readers[field], changes->array->offset + (int64_t)(first + row), &job, &value);
+        tw_status status = tw_arrow_read(from, first + row, &job, &value);
         if (status == TW_BAD_VALUE) {
-            status = tw_fail(err, TW_BAD_INPUT, "%s%srow %" PRIu64 ": column `%s` holds %s",
-                             changes->place ? changes->place : "", changes->place ? ", " : "",
-                             changes->first_row + first + row + 1, self->fields[field].name, job.fault);
-            status = self->report ? self->report(self->context, err) : status;
+            status = faults.report(faults.context, first + row, job.fault);
             value.kind = TW_ERROR;
         }
         TW_TRY(status);
@@ -185,21 +179,71 @@ static tw_status read_values(const tw_arrow_import *self, uint32_t field, uint64
     return TW_OK;
 }
 
-static tw_status import_column(const tw_arrow_import *self, uint32_t field, uint64_t first, uint32_t count,
-                               tw_arena *arena, tw_column *out, tw_error *err) {
-    const tw_arrow_reader *from = &self->readers[field];
-    int64_t at = self->changes->array->offset + from->array->offset + (int64_t)first;
-    bool is_flat = !from->dictionary && from->kind == from->type.kind;
-    if (is_flat && can_share(from)) {
+static bool is_flat(const tw_arrow_reader *reader) { return !reader->dictionary && reader->kind == reader->type.kind; }
+
+/* Converts each entry once, where there are no more of them than rows. */
+static tw_status look_up(const tw_arrow_reader *from, int64_t at, tw_writer *out, bool *is_good) {
+    const struct ArrowArray *entries = from->dictionary->array;
+    if (!is_flat(from->dictionary) || entries->length == 0 || entries->length > out->capacity || entries->null_count) {
+        return TW_OK;
+    }
+    tw_writer converted;
+    TW_TRY(tw_writer_open(&converted, out->kind, (uint32_t)entries->length, out->arena));
+    int64_t *positions = TW_ARRAY(out->arena, int64_t, out->capacity);
+    tw_row *rows = TW_ARRAY(out->arena, tw_row, out->capacity);
+    TW_TRY_ALLOC(positions && rows);
+    *is_good = convert(from->dictionary, entries->offset, converted.capacity, converted.values) &&
+               convert(from, at, out->capacity, positions);
+    for (uint32_t row = 0; *is_good && row < out->capacity; row++) {
+        *is_good = (uint64_t)positions[row] < converted.capacity;
+        rows[row] = (tw_row)positions[row];
+    }
+    if (*is_good) {
+        tw_gather_values(out->values, converted.values, tw_width_of(out->kind), rows, out->capacity);
+    }
+    return TW_OK;
+}
+
+tw_status tw_arrow_import_column(const tw_arrow_reader *from, int64_t first, uint32_t count, tw_arrow_faults faults,
+                                 tw_arena *arena, tw_column *out) {
+    int64_t at = from->array->offset + first;
+    if (is_flat(from) && can_share(from)) {
         *out = (tw_column){from->kind, (const int64_t *)from->array->buffers[1] + at, NULL};
         return TW_OK;
     }
     tw_writer writer;
     TW_TRY(tw_writer_open(&writer, from->type.kind, count, arena));
-    bool is_good = is_flat && convert(from, at, count, writer.values);
+    bool is_good = is_flat(from) && convert(from, at, count, writer.values);
+    TW_TRY(from->dictionary ? look_up(from, at, &writer, &is_good) : TW_OK);
     TW_TRY(is_good && tw_arrow_may_be_null(from->array) ? mark_nulls(from, at, &writer, &is_good) : TW_OK);
-    TW_TRY(is_good ? TW_OK : read_values(self, field, first, &writer, err));
+    TW_TRY(is_good ? TW_OK : read_values(from, first, faults, &writer));
     *out = tw_writer_column(&writer);
+    return TW_OK;
+}
+
+typedef struct {
+    const tw_arrow_import *import;
+    uint32_t field;
+    tw_error *err;
+} whereabouts;
+
+static tw_status report_row(void *context, int64_t row, const char *fault) {
+    const whereabouts *at = context;
+    const tw_arrow_changes *changes = at->import->changes;
+    tw_fail(at->err, TW_BAD_INPUT, "%s%srow %" PRIu64 ": column `%s` holds %s", changes->place ? changes->place : "",
+            changes->place ? ", " : "", changes->first_row + (uint64_t)(row - changes->array->offset) + 1,
+            at->import->fields[at->field].name, fault);
+    return at->import->report ? at->import->report(at->import->context, at->err) : TW_BAD_INPUT;
+}
+
+tw_status tw_arrow_import_check_nulls(const tw_arrow_import *import, tw_error *err) {
+    const struct ArrowArray *batch = import->changes->array;
+    for (uint32_t field = 0; field < import->field_count; field++) {
+        const tw_arrow_reader *reader = &import->readers[field];
+        int64_t count = tw_holds_none(reader->type) ? 0 : batch->length;
+        int64_t found = tw_arrow_find_null(reader, batch->offset, count);
+        TW_TRY(found < 0 ? TW_OK : report_row(&(whereabouts){import, field, err}, found, TW_ARROW_STRAY_NULL));
+    }
     return TW_OK;
 }
 
@@ -208,7 +252,11 @@ tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, ui
     tw_column *columns = TW_ZEROS(arena, tw_column, import->field_count + 1);
     TW_TRY_ALLOC(columns);
     for (uint32_t field = 0; field < import->field_count; field++) {
-        TW_TRY(import_column(import, field, first, count, arena, &columns[field + 1], err));
+        if (!import->is_wanted || import->is_wanted[field]) {
+            TW_TRY(tw_arrow_import_column(&import->readers[field], import->changes->array->offset + (int64_t)first, count,
+                                          (tw_arrow_faults){report_row, &(whereabouts){import, field, err}}, arena,
+                                          &columns[field + 1]));
+        }
     }
     tw_column weights = {0};
     TW_TRY(import->changes->is_retraction

@@ -13,6 +13,7 @@ typedef struct {
     /* Is told of each bad value, which becomes an Error if this gives TW_OK. If it is NULL, the import fails. */
     tw_status (*report)(void *context, tw_error *fault);
     void *context;
+    const bool *is_wanted; /* By field. NULL for all. */
 } tw_arrow_import;
 
 /* Checks the batch's types against the fields. The result borrows from all three, and lies in `arena`. */
@@ -20,9 +21,22 @@ TW_MUST_CHECK tw_status tw_arrow_import_begin(const tw_arrow_changes *changes, c
                                               uint32_t field_count, tw_arena *arena, tw_arrow_import *out,
                                               tw_error *err);
 
+/* Fails if a field that holds no None has a null. That is quicker than reading its values. */
+TW_MUST_CHECK tw_status tw_arrow_import_check_nulls(const tw_arrow_import *import, tw_error *err);
+
 /* A chunk of `count` rows from `first` on, whose id column has no values. It shares the batch's buffers where it can.
  * Several threads may call this at once. */
 TW_MUST_CHECK tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, uint32_t count,
                                              tw_arena *arena, tw_chunk *out, tw_error *err);
+
+/* Is told of each bad value, with a phrase that follows "holds". The value becomes an Error if this gives TW_OK. */
+typedef struct {
+    tw_status (*report)(void *context, int64_t row, const char *fault);
+    void *context;
+} tw_arrow_faults;
+
+/* The same for one array. Rows count from its offset. */
+TW_MUST_CHECK tw_status tw_arrow_import_column(const struct tw_arrow_reader *from, int64_t first, uint32_t count,
+                                               tw_arrow_faults faults, tw_arena *arena, tw_column *out);
 
 #endif

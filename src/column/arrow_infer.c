@@ -63,24 +63,14 @@ static tw_status infer(const inference *job, const struct ArrowSchema *schema, b
     return TW_OK;
 }
 
-/* A null count may be unknown, and covers rows that a slice leaves out. */
-static bool has_null(const struct ArrowArray *array, int64_t at, int64_t count) {
-    for (int64_t row = 0; tw_arrow_may_be_null(array) && row < count; row++) {
-        if (!tw_arrow_bit(array->buffers[0], at + row)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Makes optional each part of `type` that holds a null in `count` rows from `first` on. */
 static void note_nulls(const tw_arrow_reader *reader, int64_t first, int64_t count, tw_type *type) {
     const struct ArrowArray *array = reader->array;
     int64_t at = array->offset + first;
-    if (reader->layout == TW_ARROW_NULLS || first < 0 || count <= 0 || first + count > array->length) {
+    if (first < 0 || count <= 0 || first + count > array->length) {
         return;
     }
-    type->is_optional |= type->kind != TW_NONE && has_null(array, at, count);
+    type->is_optional |= type->kind != TW_NONE && tw_arrow_find_null(reader, first, count) >= 0;
     if (reader->dictionary) {
         note_nulls(reader->dictionary, 0, array->dictionary->length, type);
     } else if (type->kind == TW_TUPLE && reader->layout == TW_ARROW_LIST_VIEWS) {

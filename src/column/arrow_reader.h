@@ -81,6 +81,11 @@ TW_INLINE tw_bytes tw_arrow_viewed_bytes(const struct ArrowArray *array, int64_t
                       view.size};
 }
 
+#define TW_ARROW_STRAY_NULL "a null, where its type is not optional"
+
+/* The first null among `count` rows from `first` on, or -1. Rows count from the array's offset. */
+int64_t tw_arrow_find_null(const tw_arrow_reader *reader, int64_t first, int64_t count);
+
 typedef struct {
     int64_t first, count;
 } tw_arrow_range;

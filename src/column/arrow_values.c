@@ -16,6 +16,18 @@ static tw_status require(tw_arrow_reading *job, bool holds, const char *fault) {
     return holds ? TW_OK : TW_BAD_VALUE;
 }
 
+/* A null count may be unknown, and covers rows that a slice leaves out. */
+int64_t tw_arrow_find_null(const tw_arrow_reader *reader, int64_t first, int64_t count) {
+    const struct ArrowArray *array = reader->array;
+    bool has_only_nulls = reader->layout == TW_ARROW_NULLS;
+    for (int64_t row = first; row < first + count && (has_only_nulls || tw_arrow_may_be_null(array)); row++) {
+        if (has_only_nulls || !tw_arrow_bit(array->buffers[0], array->offset + row)) {
+            return row;
+        }
+    }
+    return -1;
+}
+
 /* Scalars */
 
 static double float_at(const tw_arrow_reader *self, int64_t at) {
@@ -265,7 +277,7 @@ tw_status tw_arrow_read(const tw_arrow_reader *reader, int64_t row, tw_arrow_rea
     TW_TRY(require(job, row >= 0 && row < array->length, "a position outside its Arrow array"));
     if (reader->layout == TW_ARROW_NULLS || (tw_arrow_may_be_null(array) && !tw_arrow_bit(array->buffers[0], at))) {
         *out = (tw_value){.kind = TW_NONE};
-        return require(job, tw_holds_none(reader->type), "a null, where its type is not optional");
+        return require(job, tw_holds_none(reader->type), TW_ARROW_STRAY_NULL);
     }
     if (reader->dictionary) {
         int64_t entry = tw_arrow_integer(array, reader->width, reader->layout == TW_ARROW_SIGNED, at);

@@ -6,6 +6,8 @@
 #define ROWS_256(first) ROWS_64(first), ROWS_64((first) + 64), ROWS_64((first) + 128), ROWS_64((first) + 192)
 #define ROWS_1024(first) ROWS_256(first), ROWS_256((first) + 256), ROWS_256((first) + 512), ROWS_256((first) + 768)
 
+enum { ROWS_WORTH_A_CALL = 16 };
+
 const tw_row *tw_all_rows(void) {
     static const tw_row rows[] = {ROWS_1024(0), ROWS_1024(1024)};
     _Static_assert(TW_COUNT_OF(rows) == TW_CHUNK_ROWS, "one entry per row");
@@ -66,6 +68,11 @@ static void scatter_values(void *restrict out, const void *restrict from, uint32
 
 void tw_gather_values(void *restrict out, const void *restrict from, uint32_t width, const tw_row *rows,
                       uint32_t count) {
+    /* A part of the list of all rows is a range. */
+    if (count >= ROWS_WORTH_A_CALL && (uintptr_t)rows - (uintptr_t)tw_all_rows() < TW_CHUNK_ROWS * sizeof *rows) {
+        memcpy(out, (const char *)from + ((size_t)rows[0] * width), (size_t)count * width);
+        return;
+    }
     WITH_ELEMENT_TYPE(
         width, for (uint32_t i = 0; i < count; i++) { ((element *)out)[i] = ((const element *)from)[rows[i]]; })
 }

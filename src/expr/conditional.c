@@ -118,6 +118,11 @@ static tw_status require(const tw_expr *expr, const tw_scope *scope, tw_column *
     return TW_OK;
 }
 
+bool tw_always_computes_first_argument(const tw_function *function, bool *guards) {
+    *guards = function->control == replace_marked && function->variant == TW_MARK_ERROR;
+    return function->control != require;
+}
+
 /* Like tw_type_common(), except that Any absorbs nothing but None. */
 static bool unify(const tw_type *arguments, uint32_t count, tw_arena *arena, tw_type *result) {
     *result = arguments[0];

@@ -14,16 +14,32 @@ static tw_status inherit_errors(tw_call *call) {
     return TW_OK;
 }
 
-static tw_status evaluate_call(const tw_expr *expr, const tw_scope *scope, tw_column *out) {
+const tw_early_call *tw_find_early_call(const tw_expr *expr, const tw_scope *scope) {
+    const tw_early_call *found = scope->rows ? NULL : scope->early;
+    while (found && (found->expr != expr || found->is_guarded != scope->is_guarded)) {
+        found = found->next;
+    }
+    return found;
+}
+
+TW_INLINE tw_status begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out) {
     tw_arena *scratch = &scope->worker->scratch;
+    const tw_early_call *early = TW_UNLIKELY(scope->early) ? tw_find_early_call(expr, scope) : NULL;
     tw_column *arguments = TW_ARRAY(scratch, tw_column, expr->argument_count);
     TW_TRY_ALLOC(arguments);
-    for (uint32_t index = 0; index < expr->argument_count; index++) {
+    for (uint32_t index = 0; !early && index < expr->argument_count; index++) {
         TW_TRY(tw_evaluate(expr->arguments[index], scope, &arguments[index]));
     }
-    tw_call call = {.expr = expr, .scope = scope, .arguments = arguments, .row_count = scope->row_count};
-    TW_TRY(tw_writer_open(&call.out, expr->type.kind, call.row_count, scratch));
-    TW_TRY(inherit_errors(&call));
+    *out = (tw_call){expr, scope, early ? early->arguments : arguments, scope->row_count, .early = early};
+    TW_TRY(tw_writer_open(&out->out, expr->type.kind, out->row_count, scratch));
+    return inherit_errors(out);
+}
+
+tw_status tw_begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out) { return begin_call(expr, scope, out); }
+
+static tw_status evaluate_call(const tw_expr *expr, const tw_scope *scope, tw_column *out) {
+    tw_call call;
+    TW_TRY(begin_call(expr, scope, &call));
     TW_TRY(expr->form == TW_EXPR_UDF ? scope->udfs->run(scope->udfs, &call) : expr->function->kernel(&call));
     *out = tw_writer_column(&call.out);
     return TW_OK;

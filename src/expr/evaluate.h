@@ -17,6 +17,15 @@ typedef struct tw_udf_runner {
     tw_status (*run)(struct tw_udf_runner *runner, tw_call *call);
 } tw_udf_runner;
 
+/* A call that has been made for all rows of a chunk; see early_calls.c. */
+typedef struct tw_early_call {
+    const tw_expr *expr;
+    bool is_guarded;
+    const tw_column *arguments;
+    tw_column results;
+    const struct tw_early_call *next;
+} tw_early_call;
+
 /* The rows that an expression is computed for. */
 typedef struct {
     const tw_chunk *chunk;
@@ -26,6 +35,7 @@ typedef struct {
     tw_worker *worker;
     tw_udf_runner *udfs;
     uint64_t time; /* Of the commit. */
+    const tw_early_call *early;
 } tw_scope;
 
 /* `*out` has a row for each row of the scope. */
@@ -41,7 +51,11 @@ struct tw_call {
     const tw_column *arguments;
     uint32_t row_count;
     tw_writer out;
+    const tw_early_call *early;
 };
+
+/* Computes the arguments, and marks the rows where one is an Error. */
+TW_MUST_CHECK tw_status tw_begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out);
 
 /* Whether the row has its result already: an Error, from an argument. */
 TW_INLINE bool tw_call_skips(const tw_call *call, uint32_t row) { return call->out.marks && call->out.marks[row]; }
@@ -50,7 +64,19 @@ TW_INLINE bool tw_call_skips(const tw_call *call, uint32_t row) { return call->o
 TW_PRINTF(4)
 TW_MUST_CHECK tw_status tw_call_fail(tw_call *call, uint32_t row, tw_status status, const char *format, ...);
 
-/* Calls the user's function for the listed rows, on the lead's thread. */
+/* Users' functions */
+
+/* Lists the rows that the function must be asked about. The others have their results. */
+TW_MUST_CHECK tw_status tw_rows_to_call(tw_call *call, const tw_row **rows, uint32_t *count);
+/* Calls the function for the listed rows, which rise, on the lead's thread. `rows` may be NULL for all. */
 TW_MUST_CHECK tw_status tw_call_udf(tw_call *call, const tw_row *rows, uint32_t count);
+/* Gives those rows their results, which the call may then share. */
+TW_MUST_CHECK tw_status tw_call_adopt(tw_call *call, const tw_column *results, const tw_row *rows, uint32_t count);
+
+/* Makes those calls in `expr` that want large batches and that every row will come to, for whole chunks together. The
+ * results last until the scratch arena is rewound. */
+TW_MUST_CHECK tw_status tw_make_early_calls(const tw_expr *expr, bool only_deterministic, tw_scope *scopes, size_t count);
+/* NULL unless the scope has one. */
+const tw_early_call *tw_find_early_call(const tw_expr *expr, const tw_scope *scope);
 
 #endif

@@ -118,6 +118,9 @@ tw_status tw_make_udf(const tw_expr_maker *maker, const tw_udf *udf, tw_expr *co
             return tw_refuse_arguments("function", "apply", &arguments[index]->type, 1, maker->err);
         }
     }
+    if (udf->propagates_none && !tw_holds_none(udf->type)) {
+        return tw_fail(maker->err, TW_BAD_TYPE, "a function that propagates None needs an optional type");
+    }
     return make(maker, (tw_expr){.form = TW_EXPR_UDF, .type = udf->type, .udf = *udf}, arguments, count, out);
 }
 

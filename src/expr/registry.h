@@ -57,6 +57,9 @@ typedef struct {
 #define TW_FAMILY(name, array)                                                                                         \
     tw_family name(void) { return (tw_family){array, TW_COUNT_OF(array)}; }
 
+/* Of a function with a `control`. If so, `*guards` says whether that argument's failures go unreported. */
+bool tw_always_computes_first_argument(const tw_function *function, bool *guards);
+
 tw_family tw_arithmetic_functions(void);
 tw_family tw_comparison_functions(void);
 tw_family tw_conditional_functions(void);

@@ -207,14 +207,9 @@ static tw_status call_and_record(memo *self, tw_call *call, const tw_row *rows, 
 static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
     tw_computing_op *self = owner_of(runner);
     atomic_store_explicit(&self->op.circuit->has_called_back, true, memory_order_relaxed);
-    const tw_row *rows = tw_all_rows();
-    uint32_t count = call->row_count;
-    if (call->out.marks) {
-        tw_row *unmarked = TW_ARRAY(&call->scope->worker->scratch, tw_row, count);
-        TW_TRY_ALLOC(unmarked);
-        count = tw_select_rows(call->out.marks, count, TW_MARK_VALUE, unmarked);
-        rows = unmarked;
-    }
+    const tw_row *rows = NULL;
+    uint32_t count = 0;
+    TW_TRY(tw_rows_to_call(call, &rows, &count));
     memo *found = self->memos;
     while (found && found->call != call->expr) {
         found = found->next;
@@ -233,10 +228,54 @@ static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
     return status;
 }
 
+/* Whether a memo or the journal may have the result for some of these rows. */
+static bool may_know_results(const tw_op *op, const tw_batch *rows) {
+    bool may = op->circuit->is_redone || tw_node_is_in_live_loop(op->node);
+    for (size_t index = 0; index < tw_batch_chunk_count(rows); index++) {
+        const tw_chunk *chunk = tw_batch_chunk(rows, index);
+        for (uint32_t row = 0; chunk->weights && row < chunk->row_count; row++) {
+            may |= chunk->weights[row] < 0;
+        }
+    }
+    return may;
+}
+
+tw_status tw_computing_push_all(tw_op *op, const tw_batch *rows, tw_worker *worker) {
+    tw_computing_op *self = (tw_computing_op *)op;
+    tw_arena_mark start = tw_arena_here(&worker->scratch);
+    size_t count = tw_batch_chunk_count(rows);
+    tw_scope *scopes = TW_ARRAY(&worker->scratch, tw_scope, count);
+    TW_TRY_ALLOC(scopes);
+    for (size_t index = 0; index < count; index++) {
+        scopes[index] = tw_computing_scope(op, tw_batch_chunk(rows, index), worker);
+    }
+    bool is_filter = op->node->kind == TW_NODE_FILTER;
+    bool only_deterministic = may_know_results(op, rows);
+    for (uint32_t index = 0; index < (is_filter ? 1 : op->observed.count); index++) {
+        const tw_expr *expr = is_filter ? op->node->condition : op->node->exprs[op->observed.at[index]];
+        TW_TRY(tw_make_early_calls(expr, only_deterministic, scopes, count));
+    }
+    tw_arena_mark mark = tw_arena_here(&worker->scratch);
+    tw_status status = TW_OK;
+    for (size_t index = 0; status == TW_OK && index < count; index++) {
+        self->early[worker->index] = scopes[index].early;
+        status = tw_check_cancelled(worker);
+        status = status == TW_OK ? op->class->push(op, 0, scopes[index].chunk, worker) : status;
+        tw_arena_rewind(&worker->scratch, mark);
+    }
+    self->early[worker->index] = NULL;
+    tw_arena_rewind(&worker->scratch, start);
+    return status;
+}
+
 tw_status tw_computing_init(tw_op *op) {
     tw_computing_op *self = (tw_computing_op *)op;
     self->udfs.run = run_udf;
     tw_mutex_init(&self->memo_mutex);
+    if (op->node->inputs[0]->kind == TW_NODE_GATHER) {
+        self->early = TW_ZEROS(op->circuit->arena, const tw_early_call *, tw_workers_count(op->circuit->workers));
+        TW_TRY_ALLOC(self->early);
+    }
     if (!tw_node_needs_memo(op->node)) {
         return TW_OK;
     }

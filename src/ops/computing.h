@@ -15,6 +15,7 @@ typedef struct {
     tw_mutex memo_mutex;
     tw_status memo_failure; /* A failed call leaves entries with no result, which no other worker may read. */
     struct tw_memo *memos;
+    const tw_early_call **early; /* After a gather: by worker, the calls made for the chunk at hand. */
 } tw_computing_op;
 
 /* Stands in for tw_call_udf(), where a run journals the results of functions that are not deterministic. */
@@ -25,16 +26,20 @@ typedef struct tw_call_log {
 /* The ids of a call's rows, and then its arguments, with each view replaced by a hash. */
 TW_MUST_CHECK tw_status tw_call_with_ids(const tw_call *call, tw_chunk *out);
 
+/* For the gather before it: pushes each chunk, after calling for all of them the functions that want large batches. */
+TW_MUST_CHECK tw_status tw_computing_push_all(tw_op *op, const tw_batch *rows, tw_worker *worker);
+
 tw_status tw_computing_init(tw_op *op);
 tw_status tw_computing_finish(tw_op *op, tw_worker *lead);
 void tw_computing_destroy(tw_op *op);
 
 TW_INLINE tw_scope tw_computing_scope(tw_op *op, const tw_chunk *chunk, tw_worker *worker) {
+    tw_computing_op *self = (tw_computing_op *)op;
     return (tw_scope){.chunk = chunk,
                       .row_count = chunk->row_count,
                       .worker = worker,
-                      .udfs = &((tw_computing_op *)op)->udfs,
-                      .time = op->circuit->time};
+                      .udfs = &self->udfs,
+                      .time = op->circuit->time, .early = self->early ? self->early[worker->index] : NULL};
 }
 
 #endif

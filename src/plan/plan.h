@@ -143,6 +143,7 @@ struct tw_table {
         tw_planned_pace pace;
         tw_planned_exchange exchange;
         uint32_t flattened; /* The column. */
+        uint32_t gathered_rows;
         struct {
             tw_column_list columns;
             const char *subject; /* What those columns are, for the report. */

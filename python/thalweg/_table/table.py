@@ -8,6 +8,7 @@ from thalweg import _schema
 from thalweg._expression.slice import UnlessColumn
 from thalweg._lazy import LazyMethods
 from thalweg._table import (
+    arrow,
     columns,
     deduplicate,
     flatten,
@@ -131,6 +132,9 @@ class Table(Joinable):
     flatten = flatten.flatten
 
     await_futures = futures.await_futures
+
+    __arrow_c_schema__ = arrow.arrow_c_schema
+    __arrow_c_stream__ = arrow.arrow_c_stream
 
     reduce = groupby.reduce
     groupby = groupby.groupby

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def awaited_callbacks(callbacks: _Callbacks, is_sorted: bool, lowering: Lowering) -> _Callbacks:
     """Plain functions for `on_change`, `on_time_end` and `on_end`, which wait for the async ones among them."""
     context = context_of(lowering.plan)
-    on_change, on_time_end, on_end = callbacks[0], _awaited(callbacks[1], context), _awaited(callbacks[2], context)
+    on_change, on_time_end, on_end = callbacks[0], awaited(callbacks[1], context), awaited(callbacks[2], context)
     if on_change is None or not _callables.is_async(on_change):
         return on_change, on_time_end, on_end
     if is_sorted:
@@ -29,7 +29,7 @@ def awaited_callbacks(callbacks: _Callbacks, is_sorted: bool, lowering: Lowering
     return batch.add, batch.end, on_end
 
 
-def _awaited(callback: _Callback, context: RunContext) -> _Callback:
+def awaited(callback: _Callback, context: RunContext) -> _Callback:
     if callback is None or not _callables.is_async(callback):
         return callback
     loop = context.event_loop()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from thalweg import _callables
+from types import SimpleNamespace
+
+from thalweg import _callables, _engine
+from thalweg._context import context_of
 from thalweg._expression.expression import ColumnReference
 from thalweg._expression.this import this
 from thalweg._graph.nodes import Projection, Sink
@@ -70,6 +73,37 @@ class Subscription(TableSink):
         lowering.plan.subscribe(frame.table, callbacks, self._wants_errors, self.sort_by)
 
 
+class _BatchSubscription(TableSink):
+    """Calls functions with a table's changes as Arrow batches."""
+
+    def __init__(
+        self,
+        table: Table,
+        on_batch: Callable[[Any], object],
+        on_time_end: Callable[[int], object] | None,
+        on_end: Callable[[], object] | None,
+        sort_by: Iterable[ColumnReference] | None,
+    ) -> None:
+        super().__init__(table, sort_by)
+        self._callbacks = (on_batch, on_time_end, on_end)
+        if taken := {"time", "diff"} & {*self.input.names}:
+            raise ValueError(f"on_batch adds a column {min(taken)!r}, so rename the table's column of that name")
+        table.__arrow_c_schema__()  # So that a type that Arrow lacks is raised here.
+
+    def build(self, lowering: Lowering, frame: Frame) -> None:
+        from thalweg.io._async_callbacks import awaited
+
+        on_batch, on_time_end, on_end = (awaited(callback, context_of(lowering.plan)) for callback in self._callbacks)
+        receiver = SimpleNamespace(
+            open=lambda history: history and history[-1],  # It goes on from the time that it is told.
+            write=lambda batch, _: on_batch and on_batch(batch),
+            publish=on_time_end or (lambda _: None),
+            settle=bytes,
+            end=on_end or (lambda: None),
+        )
+        _engine.subscribe_arrow(frame.table, receiver, _engine.ARROW_NATIVE, (None, "time", "diff"), self.sort_by, None)
+
+
 def add_sink(sink: Sink, name: str | None) -> None:
     sink.name = name
     G.sinks.append(sink)
@@ -77,10 +111,11 @@ def add_sink(sink: Sink, name: str | None) -> None:
 
 def subscribe(
     table: Table,
-    on_change: Callable[..., object],
+    on_change: Callable[..., object] | None = None,
     on_end: Callable[[], object] | None = None,
     on_time_end: Callable[[int], object] | None = None,
     *,
+    on_batch: Callable[[Any], object] | None = None,
     name: str | None = None,
     sort_by: Iterable[ColumnReference] | None = None,
 ) -> None:
@@ -93,13 +128,26 @@ def subscribe(
             run's event loop, and then its additions. That rules out `sort_by`.
         on_end: Called once, when all sources of the table have ended.
         on_time_end: Gets the time, after the last change of each commit that had any.
+        on_batch: Gets changes in bulk, as Arrow data that `polars.DataFrame` or `pyarrow.table` takes. It has the
+            table's columns, then `time` and `diff` (1 or -1). A commit comes as one batch or more, retractions first.
         name: A name for the sink.
         sort_by: Columns of `table` that order the changes of each commit.
     """
-    for callback in (on_change, on_end, on_time_end):
-        if callback is not None and not callable(callback):
+    callbacks = [callback for callback in (on_change, on_batch, on_end, on_time_end) if callback is not None]
+    if not callbacks:
+        raise TypeError("subscribe needs a function to call, such as on_change or on_batch")
+    for callback in callbacks:
+        if not callable(callback):
             raise TypeError(f"expected a function, got {callback!r}")
-    add_sink(Subscription(table, _by_position(on_change), on_time_end, on_end, sort_by), name)
+    on_change = None if on_change is None else _by_position(on_change)
+    if on_batch is None:
+        add_sink(Subscription(table, on_change, on_time_end, on_end, sort_by), name)
+        return
+    sort_by = list(sort_by) if hasattr(sort_by, "__next__") else sort_by  # type: ignore[arg-type]
+    batches = _BatchSubscription(table, on_batch, on_time_end, on_end, sort_by)
+    if on_change is not None:
+        add_sink(Subscription(table, on_change, sort_by=sort_by), None)
+    add_sink(batches, name)
 
 
 def _by_position(on_change: Callable[..., object]) -> Callable[..., object]:

@@ -7,7 +7,7 @@ from thalweg._context import context_of, fingerprint
 from thalweg._expression.expression import Call
 from thalweg._graph.terms import Term
 from thalweg.udfs._executors import FullyAsyncExecutor
-from thalweg.udfs._result_type import result_type
+from thalweg.udfs._result_type import result_type, vectorised_result_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +22,17 @@ class UdfCall(Call):
         super().__init__(_callables.name_of(udf), *args, *kwargs.values())
         if not self._arguments:
             raise TypeError(f"{self._function} needs at least one argument to be called for each row")
-        self._dtype = result_type(udf.__wrapped__, udf.return_type, udf.max_batch_size is not None)
+        self._form = udf._batch_form
+        if self._form:
+            self._dtype = vectorised_result_type(udf.__wrapped__, udf.return_type)
+        else:
+            self._dtype = result_type(udf.__wrapped__, udf.return_type, udf.max_batch_size is not None)
         self._callable = _with_keywords(udf.func, len(args), list(kwargs)) if kwargs else udf.func
-        self._behaviour = (udf.__wrapped__, tuple(kwargs), udf.max_batch_size is not None)
+        self._behaviour = (udf.__wrapped__, tuple(kwargs), self._form or udf.max_batch_size is not None)
         self._is_async = _callables.is_async(udf.func)
         self._executor = udf.executor
         self._max_batch_size = udf.max_batch_size
+        self._is_cached = udf.cache_strategy is not None
         self._is_deterministic = udf.deterministic
         self._propagates_none = udf.propagate_none
 
@@ -43,9 +48,18 @@ class UdfCall(Call):
             )
         if any(argument.dtype.is_future for argument in arguments):
             raise TypeError(f"{self._function} cannot take a Future; call await_futures() on the table first")
+        if self._form:
+            from thalweg.udfs import _vectors
+
+            dtypes = [argument.dtype for argument in arguments]
+            readers = _vectors.readers_for(self._form, self._function, dtypes, gives_none, self._is_cached)
 
         def emit(plan: Plan, built: list[_Expr]) -> _Expr:
             options = dtype.for_engine, self._is_deterministic, gives_none, built, fingerprint(plan, *behaviour)
+            if self._form:
+                context = context_of(plan) if self._is_async else None
+                vectorised = _vectors.Vectorised(self._callable, readers, dtype, self._max_batch_size, context)
+                return plan.vector_udf(vectorised, *options, vectorised.gathered_rows)
             if not self._is_async and self._max_batch_size is None:
                 return plan.udf(self._callable, *options)
             from thalweg.udfs._chunks import for_chunks

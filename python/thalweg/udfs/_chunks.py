@@ -22,7 +22,7 @@ def for_chunks(
     function: Callable[..., Any], max_batch_size: int | None, is_async: bool, context: RunContext
 ) -> Callable[..., _Outcomes]:
     """A function from a list for each argument to the outcome for each row, as `Plan.chunk_udf` takes it."""
-    call_all = functools.partial(context.event_loop().call_all if is_async else _call_in_turn, function)
+    call_all = functools.partial(context.event_loop().call_all if is_async else call_in_turn, function)
 
     def call_for_chunk(*columns: list[Any]) -> _Outcomes:
         results: list[Any] = []
@@ -43,7 +43,7 @@ def _cut(columns: Sequence[list[Any]], row_count: int) -> list[list[list[Any]]]:
     return [[cells[first : first + row_count] for cells in columns] for first in range(0, len(columns[0]), row_count)]
 
 
-def _call_in_turn(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> _Outcomes:
+def call_in_turn(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> _Outcomes:
     results: list[Any] = []
     failures: dict[int, BaseException] = {}
     for index, arguments in enumerate(calls):
@@ -63,7 +63,7 @@ def _call_for_batches(call_all: _CallAll, batches: list[list[list[Any]]], functi
     for index, (size, answer) in enumerate(zip(sizes, answers, strict=True)):
         if index not in failed:
             try:
-                results += _one_for_each_row(answer, size, function)
+                results += one_for_each_row(answer, size, function)
                 continue
             except Exception as failure:
                 failed[index] = failure
@@ -72,8 +72,8 @@ def _call_for_batches(call_all: _CallAll, batches: list[list[list[Any]]], functi
     return results, failures
 
 
-def _one_for_each_row(answer: Any, row_count: int, function: Callable[..., Any]) -> list[Any]:
-    if isinstance(answer, str | bytes | dict | set) or not hasattr(answer, "__iter__"):
+def one_for_each_row(answer: Any, row_count: int, function: Callable[..., Any]) -> list[Any]:
+    if isinstance(answer, str | bytes | dict | set) or not hasattr(answer, "__iter__") or getattr(answer, "ndim", 1) == 0:
         raise TypeError(f"{_callables.name_of(function)} must return a list for a batch, not {type(answer).__name__}")
     results = list(itertools.islice(answer, row_count + 1))
     if len(results) != row_count:

@@ -29,6 +29,17 @@ def result_type(function: Callable[..., object], return_type: object, is_batched
     return declared
 
 
+def vectorised_result_type(function: Callable[..., object], return_type: object) -> DType:
+    """An annotation is of the whole batch, and only that of a list says what a row gives."""
+    if return_type is not ...:
+        return _dtype.of_hint(return_type)
+    try:
+        return _annotated_type(function, is_batched=True)
+    except (TypeError, ValueError):
+        name = _callables.name_of(function)
+        raise TypeError(f"{name} takes arrays, so it needs the type of one row's result, as in return_type=float") from None
+
+
 def _is_vaguer(annotated: DType, declared: DType) -> bool:
     """As Any is than int, or a bare list than list[int]."""
     return (

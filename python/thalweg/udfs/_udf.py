@@ -11,7 +11,7 @@ from thalweg.udfs._executors import Executor, FullyAsyncExecutor, async_executor
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypedDict, overload
+    from typing import Any, Literal, TypedDict, overload
 
     from typing_extensions import Unpack
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         executor: Executor
         cache_strategy: CacheStrategy | None
         max_batch_size: int | None
+        batch: Literal["numpy", "arrow"] | None
 
 
 _AUTO = auto_executor()
@@ -41,10 +42,13 @@ class UDF:
         executor: Whether calls overlap; see `pw.udfs.async_executor` and `pw.udfs.fully_async_executor`.
         cache_strategy: Keeps results by their arguments; see `pw.udfs.InMemoryCache`.
         max_batch_size: Call the function with a list for each argument, of up to this many rows. It returns a list.
+        batch: Call it with a read-only "numpy" or "arrow" array for each argument, of up to `max_batch_size` rows or
+            65,536. It returns as long an array of either kind, or a list. A row's result must not depend on the other
+            rows. After an exception the batch is halved and tried again, so that only the guilty rows fail.
     """
 
     __wrapped__: Callable[..., Any]
-    _not_fingerprinted = ("cache_strategy", "deterministic", "executor", "func", "max_batch_size", "return_type")
+    _not_fingerprinted = ("_batch_form", "cache_strategy", "deterministic", "executor", "func", "max_batch_size", "return_type")
 
     def __init__(
         self,
@@ -55,11 +59,14 @@ class UDF:
         executor: Executor = _AUTO,
         cache_strategy: CacheStrategy | None = None,
         max_batch_size: int | None = None,
+        batch: Literal["numpy", "arrow"] | None = None,
     ) -> None:
         check_positive(max_batch_size=max_batch_size)
+        if batch not in (None, "numpy", "arrow"):
+            raise ValueError(f'batch must be "numpy" or "arrow", not {batch!r}')
         if not isinstance(executor, Executor):
             raise TypeError(f"expected an executor, such as pw.udfs.async_executor(), got {executor!r}")
-        if max_batch_size is not None and isinstance(executor, FullyAsyncExecutor):
+        if (batch or max_batch_size is not None) and isinstance(executor, FullyAsyncExecutor):
             raise ValueError("a fully async function takes one row at a time; for batches use async_executor()")
         self.return_type = return_type
         self.deterministic = deterministic
@@ -67,6 +74,7 @@ class UDF:
         self.executor = executor
         self.cache_strategy = cache_strategy
         self.max_batch_size = max_batch_size
+        self._batch_form = batch  # A subclass may well have a `batch` of its own.
 
     @functools.cached_property
     def func(self) -> Callable[..., Any]:
@@ -109,6 +117,7 @@ def udf(
     executor: Executor = _AUTO,
     cache_strategy: CacheStrategy | None = None,
     max_batch_size: int | None = None,
+    batch: Literal["numpy", "arrow"] | None = None,
 ) -> Any:
     """Make a function on values into one on columns. Use it as `@pw.udf`, or with the options that `UDF` takes.
 
