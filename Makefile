@@ -108,7 +108,7 @@ RUNTIME_thread := libtsan.so
 
 C_SUITES := test-c-plain test-c-address test-c-thread
 SANITIZED_RANDOM_PLANS := test-random-plans-address test-random-plans-thread
-SUITES := $(C_SUITES) test-python test-random-plans $(SANITIZED_RANDOM_PLANS)
+SUITES := $(C_SUITES) test-c-library test-python test-random-plans $(SANITIZED_RANDOM_PLANS)
 .PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-installs
 
 test: $(TOOLS) .venv/.s3-server
@@ -121,6 +121,9 @@ test-long: $(TOOLS)
 $(C_SUITES): test-c-%: build-%
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout 300 --no-tests=error \
 		--output-on-failure --output-junit $(REPORT)
+
+test-c-library: build-plain
+	$(PYTEST) -m c_library tests/project/test_c_library.py
 
 test-python: all $(TOOLS) .venv/.s3-server
 	$(PYTEST) --ignore=tests/random_plans

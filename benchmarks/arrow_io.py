@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 import thalweg as pw
@@ -56,6 +57,13 @@ def function(label: str, frame: pl.DataFrame, compute: Callable[..., Any]) -> No
     compare(label, lambda: pl.DataFrame(results), lambda: compute(x, y))
 
 
+def pandas_round_trip(row_count: int) -> None:
+    numbers = np.arange(row_count)
+    frame = pd.DataFrame({"n": numbers, "x": numbers / 7, "name": [f"user {n % 1000}" for n in numbers]})
+    wall, cpu = measure(lambda: pw.debug.table_to_pandas(pw.debug.table_from_pandas(frame)))
+    print(f"{f'pandas and back, {row_count:,} rows':<34}{wall:7.1f}{cpu:24.1f}")
+
+
 def main() -> None:
     random = np.random.default_rng(1)
     numbers = pl.DataFrame({"n": np.arange(ROWS), "x": random.random(ROWS), "y": random.random(ROWS)})
@@ -66,6 +74,7 @@ def main() -> None:
     function("numpy: x * y", numbers, lambda x, y: x * y)
     function("numpy: sqrt(x * x + y * y)", numbers, lambda x, y: np.sqrt(x * x + y * y))
     function("numpy: sin(x) * exp(-y)", numbers, lambda x, y: np.sin(x) * np.exp(-y))
+    pandas_round_trip(ROWS // 50)
 
 
 if __name__ == "__main__":

@@ -16,4 +16,4 @@ if(hides_archives)
   target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL,--gc-sections)
 endif()
 
-install(TARGETS _engine LIBRARY DESTINATION thalweg)
+install(TARGETS _engine LIBRARY DESTINATION thalweg COMPONENT python)

@@ -96,6 +96,7 @@ static PyMethodDef methods[] = {
     METHOD(vector_udf),
     METHOD(read_arrow),
     METHOD(collect_arrow),
+    METHOD(subscribe_chunks),
     METHOD(select),
     METHOD(with_id),
     METHOD(filter),

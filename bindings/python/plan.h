@@ -69,8 +69,8 @@ twpy_plan_method twpy_read_sqlite, twpy_write_sqlite, twpy_check_sqlite_output;
 twpy_plan_method twpy_publish, twpy_check_message_output, twpy_read_kafka, twpy_write_kafka;
 /* udf.c, input.c, subscribe.c */
 twpy_plan_method twpy_udf, twpy_chunk_udf, twpy_reducer_udf, twpy_read_input, twpy_subscribe;
-/* udf_vectors.c, arrow_tables.c */
-twpy_plan_method twpy_vector_udf, twpy_read_arrow, twpy_collect_arrow;
+/* udf_vectors.c, arrow_tables.c, subscribe.c */
+twpy_plan_method twpy_vector_udf, twpy_read_arrow, twpy_collect_arrow, twpy_subscribe_chunks;
 /* persistence.c */
 twpy_plan_method twpy_persist, twpy_set_name, twpy_rows_on_resume;
 /* team.c */

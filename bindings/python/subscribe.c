@@ -137,3 +137,41 @@ PyObject *twpy_subscribe(twpy_plan *self, PyObject *args) {
     twpy_array_reset(&sort_by);
     return result;
 }
+
+/* Whole chunks */
+
+static PyObject *describe_chunk(const tw_chunk *chunk) {
+    PyObject *columns = twpy_chunk_to_python(chunk);
+    Py_ssize_t count = chunk->row_count;
+    return columns ? Py_BuildValue("Ny#y#", columns, chunk->columns[TW_ID].values, count * (Py_ssize_t)sizeof(tw_id),
+                                   chunk->weights ? (const char *)chunk->weights : NULL,
+                                   count * (Py_ssize_t)sizeof(int64_t))
+                   : NULL;
+}
+
+static tw_status pass_chunk(void *context, const tw_chunk *chunk, uint64_t time) {
+    (void)time;
+    const subscriber *self = context;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *arguments = describe_chunk(chunk);
+    tw_status status =
+        twpy_plan_outcome(self->plan, arguments ? PyObject_CallObject(self->on_change, arguments) : NULL);
+    Py_XDECREF(arguments);
+    PyGILState_Release(gil);
+    return status;
+}
+
+PyObject *twpy_subscribe_chunks(twpy_plan *self, PyObject *args) {
+    tw_table *table;
+    PyObject *function;
+    if (!PyArg_ParseTuple(args, "O&O", twpy_parse_table, &table, &function)) {
+        return NULL;
+    }
+    subscriber *context = twpy_plan_keep(self, sizeof *context, function);
+    if (!context) {
+        return NULL;
+    }
+    *context = (subscriber){.plan = self, .on_change = function};
+    tw_subscriber definition = {.on_chunk = pass_chunk, .context = context, .wants_ids = true, .wants_errors = true};
+    return twpy_wrap_sink(self, tw_subscribe(table, &definition));
+}

@@ -77,7 +77,9 @@ static tw_status call_row(const twpy_function *self, const tw_chunk *arguments, 
     if (self->plan->failure) {
         return TW_CANCELLED;
     }
-    return twpy_settle_row(self, results, row, arguments->column_count <= FEW_ARGUMENTS ? call_with_few(self->function, arguments, row) : call_with_many(self->function, arguments, row));
+    return twpy_settle_row(self, results, row,
+                           arguments->column_count <= FEW_ARGUMENTS ? call_with_few(self->function, arguments, row)
+                                                                    : call_with_many(self->function, arguments, row));
 }
 
 static tw_status call(void *context, const tw_chunk *arguments, tw_results *results) {
@@ -91,29 +93,6 @@ static tw_status call(void *context, const tw_chunk *arguments, tw_results *resu
 }
 
 /* Whole chunks */
-
-PyObject *twpy_cells_to_python(const tw_column *column, uint32_t first, uint32_t count) {
-    PyObject *cells = PyList_New(count);
-    for (uint32_t index = 0; cells && index < count; index++) {
-        PyObject *cell = twpy_cell_to_python(column, first + index);
-        if (!cell || PyList_SetItem(cells, index, cell)) {
-            Py_CLEAR(cells);
-        }
-    }
-    return cells;
-}
-
-/* A tuple with a list for each argument. */
-static PyObject *make_lists(const tw_chunk *arguments) {
-    PyObject *lists = PyTuple_New(arguments->column_count);
-    for (uint32_t column = 0; lists && column < arguments->column_count; column++) {
-        PyObject *cells = twpy_cells_to_python(&arguments->columns[column], 0, arguments->row_count);
-        if (!cells || PyTuple_SetItem(lists, column, cells)) {
-            Py_CLEAR(lists);
-        }
-    }
-    return lists;
-}
 
 /* The result, or NULL with its exception raised. */
 static PyObject *take_outcome(PyObject *values, PyObject *failures, uint32_t index) {
@@ -129,7 +108,7 @@ static PyObject *take_outcome(PyObject *values, PyObject *failures, uint32_t ind
 }
 
 static tw_status call_for_rows(const twpy_function *self, const tw_chunk *arguments, tw_results *results) {
-    PyObject *lists = make_lists(arguments);
+    PyObject *lists = twpy_chunk_to_python(arguments);
     PyObject *outcomes = lists ? PyObject_CallObject(self->function, lists) : NULL;
     PyObject *values = NULL;
     PyObject *failures = NULL;
@@ -173,7 +152,8 @@ PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, ui
                              .context = context,
                              .type = type,
                              .is_deterministic = is_deterministic,
-                             .propagates_none = propagates_none, .batch_rows = batch_rows};
+                             .propagates_none = propagates_none,
+                             .batch_rows = batch_rows};
         result = twpy_wrap_expr(self, tw_expr_udf(self->plan, &definition, arguments.items, arguments.count));
     }
     twpy_array_reset(&arguments);
@@ -182,7 +162,9 @@ PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, ui
 
 PyObject *twpy_udf(twpy_plan *self, PyObject *args) { return twpy_declare_udf(self, args, call, 0); }
 
-PyObject *twpy_chunk_udf(twpy_plan *self, PyObject *args) { return twpy_declare_udf(self, args, call_once, TW_CHUNK_ROWS); }
+PyObject *twpy_chunk_udf(twpy_plan *self, PyObject *args) {
+    return twpy_declare_udf(self, args, call_once, TW_CHUNK_ROWS);
+}
 
 PyObject *twpy_reducer_udf(twpy_plan *self, PyObject *args) {
     PyObject *function;

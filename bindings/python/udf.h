@@ -19,7 +19,4 @@ PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, ui
 /* Takes the reference to `result`, which is NULL if the call raised. Leaves no exception set. */
 tw_status twpy_settle_row(const twpy_function *self, tw_results *results, uint32_t row, PyObject *result);
 
-/* A list of the cells. */
-PyObject *twpy_cells_to_python(const tw_column *column, uint32_t first, uint32_t count);
-
 #endif

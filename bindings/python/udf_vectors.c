@@ -3,6 +3,7 @@
 #include "arrow.h"
 #include "errors.h"
 #include "udf.h"
+#include "values.h"
 
 typedef struct batch {
     PyObject ob_base;
@@ -64,7 +65,8 @@ static PyObject *as_matrix(batch *self, PyObject *args) {
             Py_RETURN_NONE;
         }
         tw_array_read(&value, row ? &each : &first);
-        if (first.rank != 1 || (row && (each.rank != 1 || each.kind != first.kind || each.extents[0] != first.extents[0]))) {
+        if (first.rank != 1 ||
+            (row && (each.rank != 1 || each.kind != first.kind || each.extents[0] != first.extents[0]))) {
             Py_RETURN_NONE;
         }
     }
@@ -86,7 +88,8 @@ static PyObject *as_arrow(batch *self, PyObject *args) {
     struct ArrowSchema schema;
     struct ArrowArray array;
     tw_error error;
-    tw_status status = tw_argument_to_arrow(self->results, rows.argument, rows.first, rows.count, &schema, &array, &error);
+    tw_status status =
+        tw_argument_to_arrow(self->results, rows.argument, rows.first, rows.count, &schema, &array, &error);
     return status == TW_OK ? twpy_arrow_wrap(&schema, &array) : twpy_raise(&error);
 }
 
@@ -146,20 +149,27 @@ static PyObject *set_memory(batch *self, PyObject *args) {
     char list_format[32];
     PyOS_snprintf(list_format, sizeof list_format, "+w:%zd", width);
     array.length = count * width;
-    struct ArrowSchema list_schema = {.format = list_format, .n_children = 1, .children = &(struct ArrowSchema *){&schema}};
-    struct ArrowArray lists = {.length = count, .n_buffers = 1, .buffers = buffers, .n_children = 1, .children = &(struct ArrowArray *){&array}};
+    struct ArrowSchema list_schema = {
+        .format = list_format, .n_children = 1, .children = &(struct ArrowSchema *){&schema}};
+    struct ArrowArray lists = {.length = count,
+                               .n_buffers = 1,
+                               .buffers = buffers,
+                               .n_children = 1,
+                               .children = &(struct ArrowArray *){&array}};
     return set_arrays(self, first, &(tw_arrow_data){&list_schema, &lists, 1});
 }
 
 static PyObject *set_objects(batch *self, PyObject *args) {
     Py_ssize_t first;
     PyObject *values;
-    if (!PyArg_ParseTuple(args, "nO!", &first, &PyTuple_Type, &values) || !has_rows(self, first, PyTuple_Size(values))) {
+    if (!PyArg_ParseTuple(args, "nO!", &first, &PyTuple_Type, &values) ||
+        !has_rows(self, first, PyTuple_Size(values))) {
         return NULL;
     }
     tw_status status = TW_OK;
     for (Py_ssize_t index = 0, count = PyTuple_Size(values); status == TW_OK && index < count; index++) {
-        status = twpy_settle_row(self->function, self->results, (uint32_t)(first + index), Py_NewRef(PyTuple_GetItem(values, index)));
+        status = twpy_settle_row(self->function, self->results, (uint32_t)(first + index),
+                                 Py_NewRef(PyTuple_GetItem(values, index)));
     }
     return go_on(self, status);
 }
@@ -170,7 +180,8 @@ static PyObject *fail(batch *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "nO!", &row, PyExc_BaseException, &exception) || !has_rows(self, row, 1)) {
         return NULL;
     }
-    return go_on(self, twpy_settle_row(self->function, self->results, (uint32_t)row, twpy_raise_again(Py_NewRef(exception))));
+    return go_on(self,
+                 twpy_settle_row(self->function, self->results, (uint32_t)row, twpy_raise_again(Py_NewRef(exception))));
 }
 
 /* Calling */
@@ -201,7 +212,9 @@ PyObject *twpy_vector_udf(twpy_plan *self, PyObject *args) { return twpy_declare
 #define METHOD(name) {#name, TWPY_METHOD(name), METH_VARARGS, NULL}
 
 bool twpy_add_batch(PyObject *module) {
-    static PyMethodDef methods[] = {METHOD(as_objects), METHOD(as_bytes), METHOD(as_matrix), METHOD(as_arrow), METHOD(set_arrow), METHOD(set_memory), METHOD(set_objects), METHOD(fail), {0}};
+    static PyMethodDef methods[] = {METHOD(as_objects),  METHOD(as_bytes),  METHOD(as_matrix),
+                                    METHOD(as_arrow),    METHOD(set_arrow), METHOD(set_memory),
+                                    METHOD(set_objects), METHOD(fail),      {0}};
     PyType_Slot slots[] = {{Py_tp_dealloc, twpy_free_object}, {Py_tp_methods, methods}, {0}};
     PyType_Spec spec = {"thalweg._engine.Batch", sizeof(batch), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     batch_type = twpy_add_type(module, &spec);

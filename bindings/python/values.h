@@ -24,6 +24,9 @@ bool twpy_value_from_python(PyObject *object, tw_type type, twpy_room *room, tw_
 
 PyObject *twpy_value_to_python(const tw_value *value);
 PyObject *twpy_cell_to_python(const tw_column *column, uint32_t row);
+/* A list of the cells, and a tuple with such a list for each column. */
+PyObject *twpy_cells_to_python(const tw_column *column, uint32_t first, uint32_t count);
+PyObject *twpy_chunk_to_python(const tw_chunk *chunk);
 
 /* For this header's two files. */
 extern PyObject *twpy_error_value, *twpy_pending_value;

@@ -126,3 +126,25 @@ PyObject *twpy_cell_to_python(const tw_column *column, uint32_t row) {
     tw_value value = tw_column_get(column, row);
     return twpy_value_to_python(&value);
 }
+
+PyObject *twpy_cells_to_python(const tw_column *column, uint32_t first, uint32_t count) {
+    PyObject *cells = PyList_New(count);
+    for (uint32_t index = 0; cells && index < count; index++) {
+        PyObject *cell = twpy_cell_to_python(column, first + index);
+        if (!cell || PyList_SetItem(cells, index, cell)) {
+            Py_CLEAR(cells);
+        }
+    }
+    return cells;
+}
+
+PyObject *twpy_chunk_to_python(const tw_chunk *chunk) {
+    PyObject *lists = PyTuple_New(chunk->column_count);
+    for (uint32_t column = 0; lists && column < chunk->column_count; column++) {
+        PyObject *cells = twpy_cells_to_python(&chunk->columns[column], 0, chunk->row_count);
+        if (!cells || PyTuple_SetItem(lists, column, cells)) {
+            Py_CLEAR(lists);
+        }
+    }
+    return lists;
+}

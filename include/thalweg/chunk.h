@@ -23,8 +23,12 @@ typedef union tw_view {
 
 /* The result may point into `*view`. */
 static inline tw_bytes tw_view_bytes(const tw_view *view) {
-    return view->near.size == TW_VIEW_IS_LONG ? (tw_bytes){view->far.data, view->far.size}
-                                              : (tw_bytes){view->near.data, view->near.size};
+    tw_bytes bytes = {view->near.data, view->near.size};
+    if (view->near.size == TW_VIEW_IS_LONG) {
+        bytes.data = view->far.data;
+        bytes.size = view->far.size;
+    }
+    return bytes;
 }
 
 typedef enum tw_mark { TW_MARK_VALUE, TW_MARK_NONE, TW_MARK_ERROR, TW_MARK_PENDING } tw_mark;

@@ -2,7 +2,11 @@
 #ifndef THALWEG_ERROR_H
 #define THALWEG_ERROR_H
 
+#ifdef __cplusplus
+#define TW_API extern "C" __attribute__((visibility("default")))
+#else
 #define TW_API __attribute__((visibility("default")))
+#endif
 #define TW_MUST_CHECK __attribute__((warn_unused_result))
 
 typedef enum tw_status {

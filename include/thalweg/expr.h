@@ -53,11 +53,11 @@ typedef struct tw_udf {
     tw_status (*call)(void *context, const tw_chunk *arguments, tw_results *results);
     void *context;
     tw_type type;
-    uint64_t fingerprint;   /* For persistence: changes when what it computes does, and only then. */
-    bool is_deterministic;  /* If not, each result is remembered until its row is retracted. */
-    bool propagates_none;   /* A row with None among its arguments gives None, without a call. `type` must hold that. */
-    /* Unless this is 0, each call is slow however few rows it has, so a commit's rows are gathered for it. If it is over
-     * TW_CHUNK_ROWS, `arguments` can have this many rows. */
+    uint64_t fingerprint;  /* For persistence: changes when what it computes does, and only then. */
+    bool is_deterministic; /* If not, each result is remembered until its row is retracted. */
+    bool propagates_none;  /* A row with None among its arguments gives None, without a call. `type` must hold that. */
+    /* Unless this is 0, each call is slow however few rows it has, so a commit's rows are gathered for it. If it is
+     * over TW_CHUNK_ROWS, `arguments` can have this many rows. */
     uint32_t batch_rows;
 } tw_udf;
 

@@ -23,6 +23,7 @@
 #include "thalweg/plan.h"
 #include "thalweg/postgres.h"
 #include "thalweg/run.h"
+#include "thalweg/shorthand.h"
 #include "thalweg/sql.h"
 #include "thalweg/sqlite.h"
 #include "thalweg/subscribe.h"

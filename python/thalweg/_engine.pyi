@@ -172,6 +172,11 @@ class Plan:
     ) -> _Expr:
         """`function` gets a batch and its number of rows, and sets or fails each."""
 
+    def subscribe_chunks(
+        self, table: _Table, function: Callable[[tuple[list[Any], ...], bytes, bytes | None], object], /
+    ) -> None:
+        """`function` gets a list for each column, the id first, then the memory of the ids and of any weights."""
+
     def read_arrow(self, data: ArrowData, fields: list[tuple[str, _Type]], /) -> _Table: ...
     def collect_arrow(self, table: _Table, /) -> Callable[[], ArrowData]:
         """The result gives the table's final rows, once, after the run."""

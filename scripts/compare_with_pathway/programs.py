@@ -11,6 +11,7 @@ import thalweg as pw
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from random_plans import expressions, grouping, ids, ordering, reducers, test_random_plans, values
 from random_plans.late_calls import LATE_OPERATORS
+from random_plans.operators import call_vectorised_udfs
 from random_plans.plan import Plan
 from random_plans.sources import add_source
 from random_plans.temporal import TEMPORAL_OPERATORS
@@ -19,7 +20,7 @@ _POINTERS = [ids.of(key) for key in range(4)]
 # Late results' times differ by chance, and `differences` does not know Pathway's faults with event time.
 _LEFT_OUT = [*LATE_OPERATORS, *TEMPORAL_OPERATORS]
 # Pathway lacks these.
-_LEFT_OUT += [ordering.lag_or_lead, ordering.top_k, grouping.statistics]
+_LEFT_OUT += [ordering.lag_or_lead, ordering.top_k, grouping.statistics, call_vectorised_udfs]
 reducers.REDUCERS[:] = [each for each in reducers.REDUCERS if each not in reducers.SPREADS + reducers.QUANTILES]
 _DRAWS = [each for each in test_random_plans.DRAWS if each not in _LEFT_OUT]
 

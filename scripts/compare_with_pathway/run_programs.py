@@ -60,7 +60,7 @@ def _names(program: dict) -> dict:
 
     functions = {"keyed_schema": keyed_schema, "scrambler": scrambler, "read_file": read, "read_stream": read}
     data = {name: eval(changes, names) for name, changes in program["data"].items()}
-    return names | functions | data | {"digest": digest, "unsteady": digest}
+    return names | functions | data | {"digest": digest, "unsteady": digest, "vectorised": pw.udf}
 
 
 def _follow(table) -> list:

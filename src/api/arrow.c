@@ -1,8 +1,8 @@
 /* The builders of thalweg/arrow.h. Batches that are pushed are the business of connect/input. */
+#include "connect/arrow/arrow.h"
 #include "api/build.h"
 #include "column/arrow_export.h"
 #include "column/arrow_infer.h"
-#include "connect/arrow/arrow.h"
 #include "connect/subscribe/subscribe.h"
 
 tw_status tw_arrow_column_type(tw_plan *plan, const tw_arrow_data *data, uint32_t column, tw_arrow_nulls nulls,
@@ -15,7 +15,9 @@ tw_table *tw_read_arrow(tw_plan *plan, const tw_arrow_data *data, const tw_field
     tw_node *node = tw_build_source(plan, fields, field_count);
     tw_source *source = NULL;
     tw_error err = {0};
-    return node && tw_build_check(plan, tw_arrow_source_create(data, node->columns + 1, field_count, &plan->arena, &source, &err), &err)
+    return node && tw_build_check(
+                       plan, tw_arrow_source_create(data, node->columns + 1, field_count, &plan->arena, &source, &err),
+                       &err)
                ? tw_build_attach(node, source)
                : NULL;
 }
@@ -28,7 +30,8 @@ bool tw_collect_arrow(tw_table *table, tw_arrow_table *out) {
     tw_plan *plan = table->plan;
     tw_sink *sink = NULL;
     tw_error err = {0};
-    tw_status status = tw_arrow_collector_create(table->columns + 1, table->column_count - 1, out, &plan->arena, &sink, &err);
+    tw_status status =
+        tw_arrow_collector_create(table->columns + 1, table->column_count - 1, out, &plan->arena, &sink, &err);
     if (!tw_build_check(plan, status, &err) || !tw_build_sink(table, sink, false, NULL, 0)) {
         return false;
     }

@@ -33,7 +33,7 @@ static tw_status extend(tw_arrow_buffer *buffer, size_t size, char **added) {
 }
 
 static tw_status extend_validity(tw_arrow_export *self, int64_t length) {
-    size_t missing = (size_t)((length + 7) / 8) - self->validity.size;
+    size_t missing = TW_MAX((size_t)((length + 7) / 8), self->validity.size) - self->validity.size;
     char *added;
     TW_TRY(extend(&self->validity, missing, &added));
     memset(added, 0xFF, missing);
@@ -44,6 +44,26 @@ static tw_status set_null(tw_arrow_export *self, int64_t row) {
     TW_TRY(extend_validity(self, row + 1));
     ((uint8_t *)self->validity.data)[row / 8] ^= (uint8_t)(1U << (row % 8));
     self->null_count++;
+    return TW_OK;
+}
+
+/* For the rows that come next, eight at a time. */
+static tw_status set_nulls(tw_arrow_export *self, const uint8_t *marks, uint32_t count) {
+    _Static_assert(TW_MARK_NONE == 1, "a mark is its row's bit");
+    TW_TRY(extend_validity(self, self->length + count));
+    uint8_t *validity = (uint8_t *)self->validity.data + (self->length / 8);
+    uint32_t shift = (uint32_t)(self->length % 8);
+    uint32_t row = 0;
+    for (; row + 8 <= count; row += 8, validity++) {
+        uint64_t eight = tw_load_word(marks + row);
+        uint32_t bits = (uint32_t)((eight * UINT64_C(0x0102040810204080)) >> 56) << shift;
+        validity[0] ^= (uint8_t)bits;
+        validity[1] ^= (uint8_t)(bits >> 8); /* At worst this is in the room that a buffer has to spare. */
+        self->null_count += (int64_t)((eight * UINT64_C(0x0101010101010101)) >> 56);
+    }
+    for (; row < count; row++) {
+        TW_TRY(marks[row] ? set_null(self, self->length + row) : TW_OK);
+    }
     return TW_OK;
 }
 
@@ -182,9 +202,7 @@ static tw_status add_column(tw_arrow_export *self, const tw_column *column, uint
         }
         return TW_OK;
     }
-    for (uint32_t row = 0; column->marks && row < count; row++) {
-        TW_TRY(column->marks[row] ? set_null(self, self->length + row) : TW_OK);
-    }
+    TW_TRY(column->marks ? set_nulls(self, column->marks, count) : TW_OK);
     return add_cells(self, column->values, column->marks, count);
 }
 
@@ -268,7 +286,7 @@ tw_status tw_arrow_export_take(tw_arrow_export *batch, struct ArrowArray *out) {
     bool has_values = batch->format[0] != '+' && batch->kind != TW_NONE;
     bool has_ends = strcmp(batch->format, "+l") == 0 || (has_values && tw_width_of(batch->kind) > sizeof(int64_t));
     /* Even an empty array has its buffers. */
-    TW_TRY(batch->null_count ? extend_validity(batch, batch->length) : TW_OK);
+    TW_TRY(batch->validity.data ? extend_validity(batch, batch->length) : TW_OK);
     TW_TRY(has_ends ? extend_ends(batch, 0, &(int32_t *){NULL}) : TW_OK);
     TW_TRY(has_values ? extend(&batch->values, 0, &(char *){NULL}) : TW_OK);
     uint32_t count = batch->child_count;

@@ -23,7 +23,7 @@ struct tw_arrow_export {
     uint32_t child_count;
 
     int64_t length, last_length, null_count;
-    tw_arrow_buffer validity; /* It ends with the last null. */
+    tw_arrow_buffer validity; /* Rows after the last null may have no bit yet. */
     tw_arrow_buffer ends;     /* Arrow's offsets. */
     tw_arrow_buffer values;   /* A bool takes a byte until the end. */
 };
@@ -36,7 +36,8 @@ void tw_arrow_export_clear(tw_arrow_export *batch);
 
 /* Takes a column per field, with no Error or Pending. TW_OVER_LIMIT if one would pass Arrow's 2 GiB. */
 TW_MUST_CHECK tw_status tw_arrow_export_add(tw_arrow_export *batch, const tw_column *columns, uint32_t row_count);
-/* After tw_arrow_export_take(): the next batch will have about this many rows like the last, so it can be sized once. */
+/* After tw_arrow_export_take(): the next batch will have about this many rows like the last, so it can be sized once.
+ */
 void tw_arrow_export_expect(tw_arrow_export *batch, size_t row_count);
 size_t tw_arrow_export_bytes(const tw_arrow_export *batch);
 

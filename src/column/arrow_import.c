@@ -146,12 +146,33 @@ static bool convert(const tw_arrow_reader *from, int64_t at, uint32_t count, voi
     }
 }
 
-/* Sets `*is_good` to whether the type allows them. */
+/* A byte for each bit, which is 1 where that is clear. */
+static uint64_t spread_clear_bits(uint8_t bits) {
+    uint64_t own_bits = ((uint8_t)~bits * UINT64_C(0x0101010101010101)) & UINT64_C(0x8040201008040201);
+    return ((own_bits + ~HIGH_BITS) & HIGH_BITS) >> 7;
+}
+
+/* Sets `*is_good` to whether the type allows them. No branch depends on where they are. */
 static tw_status mark_nulls(const tw_arrow_reader *from, int64_t at, tw_writer *out, bool *is_good) {
-    for (uint32_t row = 0; *is_good && row < out->capacity; row++) {
-        if (!tw_arrow_bit(from->array->buffers[0], at + row)) {
-            *is_good = from->type.is_optional;
-            TW_TRY(tw_writer_mark(out, row, TW_MARK_NONE));
+    _Static_assert(TW_MARK_NONE == 1, "a null's byte is its mark");
+    uint32_t count = out->capacity;
+    size_t byte_count = (size_t)((at % 8) + count + 7) / 8;
+    uint64_t *spread = TW_ARRAY(out->arena, uint64_t, byte_count);
+    tw_row *nulls = TW_ARRAY(out->arena, tw_row, count);
+    TW_TRY_ALLOC(spread && nulls);
+    const uint8_t *bits = (const uint8_t *)from->array->buffers[0] + (at / 8);
+    for (size_t index = 0; index < byte_count; index++) {
+        spread[index] = spread_clear_bits(bits[index]);
+    }
+    uint8_t *marks = (uint8_t *)spread + (at % 8);
+    uint32_t null_count = tw_select_rows(marks, count, TW_MARK_NONE, nulls);
+    out->marks = null_count ? marks : NULL;
+    *is_good = !null_count || from->type.is_optional;
+    for (uint32_t index = 0; index < null_count; index++) {
+        if (tw_width_of(out->kind) == sizeof(int64_t)) {
+            ((int64_t *)out->values)[nulls[index]] = 0;
+        } else {
+            TW_TRY(tw_writer_mark(out, nulls[index], TW_MARK_NONE));
         }
     }
     return TW_OK;
@@ -253,9 +274,9 @@ tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, ui
     TW_TRY_ALLOC(columns);
     for (uint32_t field = 0; field < import->field_count; field++) {
         if (!import->is_wanted || import->is_wanted[field]) {
-            TW_TRY(tw_arrow_import_column(&import->readers[field], import->changes->array->offset + (int64_t)first, count,
-                                          (tw_arrow_faults){report_row, &(whereabouts){import, field, err}}, arena,
-                                          &columns[field + 1]));
+            TW_TRY(tw_arrow_import_column(&import->readers[field], import->changes->array->offset + (int64_t)first,
+                                          count, (tw_arrow_faults){report_row, &(whereabouts){import, field, err}},
+                                          arena, &columns[field + 1]));
         }
     }
     tw_column weights = {0};

@@ -35,7 +35,9 @@ TW_INLINE tw_status begin_call(const tw_expr *expr, const tw_scope *scope, tw_ca
     return inherit_errors(out);
 }
 
-tw_status tw_begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out) { return begin_call(expr, scope, out); }
+tw_status tw_begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out) {
+    return begin_call(expr, scope, out);
+}
 
 static tw_status evaluate_call(const tw_expr *expr, const tw_scope *scope, tw_column *out) {
     tw_call call;

@@ -75,7 +75,8 @@ TW_MUST_CHECK tw_status tw_call_adopt(tw_call *call, const tw_column *results, c
 
 /* Makes those calls in `expr` that want large batches and that every row will come to, for whole chunks together. The
  * results last until the scratch arena is rewound. */
-TW_MUST_CHECK tw_status tw_make_early_calls(const tw_expr *expr, bool only_deterministic, tw_scope *scopes, size_t count);
+TW_MUST_CHECK tw_status tw_make_early_calls(const tw_expr *expr, bool only_deterministic, tw_scope *scopes,
+                                            size_t count);
 /* NULL unless the scope has one. */
 const tw_early_call *tw_find_early_call(const tw_expr *expr, const tw_scope *scope);
 

@@ -69,7 +69,8 @@ tw_status tw_call_udf(tw_call *call, const tw_row *rows, uint32_t count) {
         TW_TRY(count < call->row_count ? tw_column_gather(&known, rows, count, &worker->scratch, &known) : TW_OK);
         return tw_call_adopt(call, &known, rows, count);
     }
-    tw_results results = {call, count < call->row_count ? rows : NULL, {count, call->expr->argument_count, call->arguments, NULL}};
+    tw_results results = {
+        call, count < call->row_count ? rows : NULL, {count, call->expr->argument_count, call->arguments, NULL}};
     if (count < call->row_count) {
         tw_column *chosen = TW_ARRAY(&worker->scratch, tw_column, call->expr->argument_count);
         TW_TRY_ALLOC(chosen);

@@ -39,7 +39,8 @@ TW_INLINE tw_scope tw_computing_scope(tw_op *op, const tw_chunk *chunk, tw_worke
                       .row_count = chunk->row_count,
                       .worker = worker,
                       .udfs = &self->udfs,
-                      .time = op->circuit->time, .early = self->early ? self->early[worker->index] : NULL};
+                      .time = op->circuit->time,
+                      .early = self->early ? self->early[worker->index] : NULL};
 }
 
 #endif

@@ -248,10 +248,18 @@ def scrambler(hint, can_fail):
     return scramble
 
 
+def vectorised(function, **options):
+    """As `pw.udf`, but rows reach `function` by way of an array, and one exception fails that whole call."""
+    on_arrays = pw.udf(lambda rows: [function(*row) for row in rows], batch="numpy", **options)
+    return lambda *arguments: on_arrays(pw.make_tuple(*arguments))
+
+
 def _udfs():
     for hint, can_fail, is_deterministic in itertools.product(TYPES, [False, True], [False, True]):
         options = f"return_type={spell(hint)}, deterministic={is_deterministic}"
         template = f"pw.udf(scrambler({spell(hint)}, {can_fail}), {options})({{}}, {{}})"
+        yield Function(template, (ANYTHING, ANYTHING), hint, scrambler(hint, can_fail), can_fail)
+        template = f"vectorised(scrambler({spell(hint)}, {can_fail}), {options})({{}}, {{}})"
         yield Function(template, (ANYTHING, ANYTHING), hint, scrambler(hint, can_fail), can_fail)
 
 

@@ -84,7 +84,8 @@ def call_unsteady_udf(plan: Plan) -> Table:
         for row in now.rows(table):
             yield row | {name: ERROR if row[argument] is ERROR else now.unsteady_result(name, row["id"], row[argument])}
 
-    call = f"pw.apply_with_type(unsteady, int, {name!r}, {table.name}.id, {table.name}.{argument})"
+    function = f"{plan.rng.choice(['pw.udf', 'vectorised'])}(unsteady, return_type=int)"
+    call = f"{function}({name!r}, {table.name}.id, {table.name}.{argument})"
     return plan.add(f"{table.name}.with_columns({name}={call})", table.columns | {name: int}, recompute, True)
 
 
@@ -107,6 +108,25 @@ def call_gathered_udf(plan: Plan) -> Table:
     call = f"pw.udf({function}, return_type=int, deterministic=True)({table.name}.{argument})"
     code = f"{table.name}.with_columns({name}={call})"
     return plan.add(code, table.columns | {name: int}, recompute, table.has_unique_ids)
+
+
+@operator()
+def call_vectorised_udfs(plan: Plan) -> Table:
+    """One on the results of another, as numpy arrays of ints, in batches of several chunks."""
+    table = plan.pick()
+    name, argument = plan.new_name("c"), plan.rng.choice(list(table.columns))
+
+    def recompute(now: Snapshot):
+        for row in now.rows(table):
+            number = ERROR if row[argument] is ERROR else scrambler(int | None, False)(row[argument])
+            yield row | {name: number if number in (None, ERROR) else number // 3}
+
+    options = f"deterministic={plan.rng.random() < 0.5 or not table.has_unique_ids}"
+    inner = f"vectorised(scrambler(int | None, False), return_type=int | None, {options})({table.name}.{argument})"
+    size = plan.rng.choice([None, 5, 3000])
+    outer = f"pw.udf(lambda n: n // 3, batch='numpy', max_batch_size={size}, return_type=int, propagate_none=True, {options})"
+    code = f"{table.name}.with_columns({name}={outer}({inner}))"
+    return plan.add(code, table.columns | {name: int | None}, recompute, table.has_unique_ids)
 
 
 def _where(plan: Plan, table: Table, condition: Expression, outcome: bool = True) -> Table:

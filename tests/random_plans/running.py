@@ -14,7 +14,7 @@ from thalweg._run import Tuning, execute
 from thalweg.internals.parse_graph import G
 
 from . import ranks
-from .functions import scrambler
+from .functions import scrambler, vectorised
 from .late_calls import delayed, transformer
 from .live import live_clock, read_by_clock
 from .plan import Plan, Snapshot, snapshots
@@ -116,6 +116,7 @@ class Program:
         names |= {"keyed_schema": keyed_schema, "scrambler": scrambler, "digest": digest}
         names |= {
             "delayed": delayed,
+            "vectorised": vectorised,
             "transformer": transformer,
             "recorder": self._recorder,
             "unsteady": self._unsteady,

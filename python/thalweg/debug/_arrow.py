@@ -26,14 +26,26 @@ if TYPE_CHECKING:
     from thalweg._engine import Plan, _Table
     from thalweg._graph.lower import Lowering
 
+MANY_ROWS = 10_000
+
+
+def universe_of_positions(row_count: int) -> Universe:
+    """Debug tables with the same ids share a universe. Many ids are listed only if another table has as many."""
+    known = G.scripted_universes
+    if range(row_count) not in known:
+        universe = Universe()
+        if row_count < MANY_ROWS or any(isinstance(key, tuple) and len(key) == row_count for key in known):
+            changes = sorted((0, 1, _engine.pointer_from([position])) for position in range(row_count))
+            universe = known.setdefault(tuple(changes), universe)
+        known[range(row_count)] = universe
+    return known[range(row_count)]
+
 
 class _ArrowSource(Source):
     is_append_only = True
 
     def __init__(self, data: _engine.ArrowData, dtypes: dict[str, DType], key: list[str] | None) -> None:
-        universe = Universe()
-        if key is None:
-            universe = G.scripted_universes.setdefault(range(len(data)), universe)
+        universe = universe_of_positions(len(data)) if key is None else Universe()
         if not len(data):
             universe.promise_covered_by([])
         super().__init__(dtypes, universe)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
+
 from thalweg import _dtype
+from thalweg._arrow import schema_from_arrow, take_arrow
 from thalweg._optional import import_extra
 from thalweg._schema import as_schema
-from thalweg.debug._results import table_to_dicts
-from thalweg.debug._scripted import table_from_cells
+from thalweg.debug._arrow import MANY_ROWS, compute_alone, table_from_arrow, universe_of_positions
+from thalweg.debug._results import final_rows
+from thalweg.debug._scripted import DIFF, SHARD, TIME, table_from_cells
+from thalweg.io._sinks import TableSink
 from thalweg.io._sources import dtypes_of
 
 TYPE_CHECKING = False
@@ -17,6 +22,7 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from thalweg._graph.lower import Frame, Lowering
     from thalweg._table.table import Table
     from thalweg.debug._scripted import Cells
 
@@ -46,18 +52,63 @@ def table_from_pandas(
     >>> pw.debug.table_from_pandas(pd.DataFrame({"level": [0.5, None], "day": pd.to_datetime(["2024-05-01"] * 2)}))
     <Table level: float | None, day: DateTimeNaive>
     """
-    return table_from_cells(
+    is_long_list = (
+        len(df) >= MANY_ROWS
+        and _is_positional(df)
+        and not (id_from is not None or unsafe_trusted_ids or _new_universe or {TIME, DIFF, SHARD} & {*df.columns})
+        and not (schema is not None and as_schema(schema).primary_key_columns())
+    )
+    if is_long_list and (table := _by_way_of_arrow(df, schema)) is not None:
+        return table
+    table = table_from_cells(
         parse_frame(df, schema), id_from, unsafe_trusted_ids, schema, shares_universe=not _new_universe
     )
+    if is_long_list:
+        table._node.universe = universe_of_positions(len(df))
+    return table
+
+
+def _by_way_of_arrow(df: pd.DataFrame, schema: type | None) -> Table | None:
+    """The same table with no Python object for each cell, if Arrow gives every column the type that those would."""
+    _check_names(df)
+    if not find_spec("pyarrow") or df.columns.empty or not all(_is_plain(df[name]) for name in df.columns):
+        return None
+    data = take_arrow(df.copy())
+    if schema is not None:
+        declared, found = dtypes_of(as_schema(schema)), dtypes_of(schema_from_arrow(data))
+        if declared.keys() != found.keys() or any(
+            declared[name] not in (it, it.optional()) for name, it in found.items()
+        ):
+            return None
+    return table_from_arrow(data, schema=schema)
+
+
+def _is_plain(column: pd.Series[Any]) -> bool:
+    from pandas.api.types import infer_dtype
+
+    if column.dtype == object:
+        return infer_dtype(column) == "string" and bool(column.count())
+    is_simple = column.dtype.kind in "bifmM" or infer_dtype(column) == "string"
+    is_exotic = any(word in str(column.dtype) for word in ("Sparse", "[pyarrow]", "float128"))
+    return is_simple and not is_exotic and bool(column.count())
+
+
+def _is_positional(df: pd.DataFrame) -> bool:
+    import pandas as pd
+
+    return isinstance(df.index, pd.RangeIndex) and df.index.equals(pd.RangeIndex(len(df)))
+
+
+def _check_names(df: pd.DataFrame) -> None:
+    if not df.columns.is_unique or not all(isinstance(name, str) for name in df.columns):
+        raise ValueError(f"the frame's columns need distinct names that are strings, not {list(df.columns)}")
 
 
 def parse_frame(df: pd.DataFrame, schema: type | None) -> Cells:
-    if not df.columns.is_unique or not all(isinstance(name, str) for name in df.columns):
-        raise ValueError(f"the frame's columns need distinct names that are strings, not {list(df.columns)}")
+    _check_names(df)
     dtypes = {} if schema is None else dtypes_of(as_schema(schema))
     cells = {name: _values(df[name], dtypes.get(name)) for name in df.columns}
-    is_positional = type(df.index).__name__ == "RangeIndex" and list(df.index) == list(range(len(df)))
-    return cells, len(df), None if is_positional else df.index.tolist()
+    return cells, len(df), None if _is_positional(df) else df.index.tolist()
 
 
 def _values(column: pd.Series[Any], declared: _dtype.DType | None) -> list[Any]:
@@ -69,15 +120,51 @@ def _values(column: pd.Series[Any], declared: _dtype.DType | None) -> list[Any]:
     return values
 
 
+class _Columns(TableSink):
+    """Keeps every change, column by column, with the id first."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table, None, shows_all=True)
+        self._columns: list[list[Any]] = [[] for _ in range(1 + len(self.input.columns))]
+        self._id_bytes = bytearray()
+        self._weights: list[int] = []
+
+    def build(self, lowering: Lowering, frame: Frame) -> None:
+        lowering.plan.subscribe_chunks(frame.table, self._record)
+
+    def _record(self, columns: tuple[list[Any], ...], id_bytes: bytes, weights: bytes | None) -> None:
+        for kept, cells in zip(self._columns, columns, strict=True):
+            kept += cells
+        self._id_bytes += id_bytes
+        self._weights += [1] * len(columns[0]) if weights is None else memoryview(weights).cast("q")
+
+    def final(self) -> list[list[Any]]:
+        """The rows that the changes add up to, in the order of their ids."""
+        import numpy as np
+
+        high_words = np.frombuffer(self._id_bytes, np.uint64)[1::2]
+        order = np.argsort(high_words)
+        if {*self._weights} <= {1} and np.diff(high_words[order]).all():
+            return [np.fromiter(cells, object, len(cells))[order].tolist() for cells in self._columns]
+        changes = [
+            (key, tuple(row), 0, 1 if weight > 0 else -1)
+            for weight, key, *row in zip(self._weights, *self._columns, strict=True)
+            for _ in range(abs(weight))
+        ]
+        rows = [(key, *row) for key, row in sorted(final_rows(changes, {}).items(), key=lambda row: row[0])]
+        return [[row[position] for row in rows] for position in range(len(self._columns))]
+
+
 def table_to_pandas(table: Table, *, include_id: bool = True) -> pd.DataFrame:
     """Compute a table as a frame, in the order of the rows' ids, which are its index if `include_id`."""
     import pandas as pd
 
-    ids, columns = table_to_dicts(table)
+    compute_alone(sink := _Columns(table))
+    ids, *columns = sink.final()
     index = pd.Index(ids, dtype=object) if include_id else pd.RangeIndex(len(ids))
     series = {
-        name: pd.Series(list(cells.values()), index=index, dtype=_PANDAS_TYPES.get(table._columns[name].dtype))
-        for name, cells in columns.items()
+        name: pd.Series(cells, index=index, dtype=_PANDAS_TYPES.get(column.dtype))
+        for (name, column), cells in zip(table._columns.items(), columns, strict=True)
     }
     return pd.DataFrame(series, index=index)
 

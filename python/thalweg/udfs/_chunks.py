@@ -73,7 +73,11 @@ def _call_for_batches(call_all: _CallAll, batches: list[list[list[Any]]], functi
 
 
 def one_for_each_row(answer: Any, row_count: int, function: Callable[..., Any]) -> list[Any]:
-    if isinstance(answer, str | bytes | dict | set) or not hasattr(answer, "__iter__") or getattr(answer, "ndim", 1) == 0:
+    if (
+        isinstance(answer, str | bytes | dict | set)
+        or not hasattr(answer, "__iter__")
+        or getattr(answer, "ndim", 1) == 0
+    ):
         raise TypeError(f"{_callables.name_of(function)} must return a list for a batch, not {type(answer).__name__}")
     results = list(itertools.islice(answer, row_count + 1))
     if len(results) != row_count:

@@ -37,7 +37,9 @@ def vectorised_result_type(function: Callable[..., object], return_type: object)
         return _annotated_type(function, is_batched=True)
     except (TypeError, ValueError):
         name = _callables.name_of(function)
-        raise TypeError(f"{name} takes arrays, so it needs the type of one row's result, as in return_type=float") from None
+        raise TypeError(
+            f"{name} takes arrays, so it needs the type of one row's result, as in return_type=float"
+        ) from None
 
 
 def _is_vaguer(annotated: DType, declared: DType) -> bool:

@@ -48,7 +48,15 @@ class UDF:
     """
 
     __wrapped__: Callable[..., Any]
-    _not_fingerprinted = ("_batch_form", "cache_strategy", "deterministic", "executor", "func", "max_batch_size", "return_type")
+    _not_fingerprinted = (
+        "_batch_form",
+        "cache_strategy",
+        "deterministic",
+        "executor",
+        "func",
+        "max_batch_size",
+        "return_type",
+    )
 
     def __init__(
         self,

@@ -156,12 +156,123 @@ static void batches_outlive_their_run_and_can_be_pushed_back(void **state) {
     tw_plan_destroy(plan);
 }
 
+static tw_table *constant_table(tw_plan *plan) {
+    tw_arrow_changes rows = sample("s");
+    return tw_read_arrow(plan, &(tw_arrow_data){rows.schema, rows.array, 1}, fields, 2);
+}
+
+static void a_table_is_read_where_it_lies(void **state) {
+    (void)state;
+    expect_changes(constant_table, false, SAMPLE_CHANGES);
+
+    tw_plan *plan = tw_plan_create();
+    tw_arrow_changes rows = sample("s");
+    tw_type type;
+    tw_error err;
+    assert_ok(
+        tw_arrow_column_type(plan, &(tw_arrow_data){rows.schema, rows.array, 1}, 0, TW_ARROW_NULLS_FOUND, &type, &err));
+    assert_string_equal(tw_type_name(type).text, "int | None");
+    tw_plan_destroy(plan);
+}
+
+static void changes_are_collected_as_final_rows(void **state) {
+    (void)state;
+    static const tw_field pairs[] = {FIELD("s", TW_STR), FIELD("n", TW_INT)};
+    tw_plan *plan = tw_plan_create();
+    tw_table *table = scripted_table(plan, pairs, 2, "+A,1 +B,1 +C,1 @2 -A,1 @4");
+    tw_arrow_table result;
+    assert_true(tw_collect_arrow(tw_select(table, &(tw_named_expr){"n", tw_expr_named(table, "n")}, 1), &result));
+    tw_error err;
+    assert_ok(tw_plan_run(plan, NULL, &err));
+    tw_plan_destroy(plan);
+    assert_int_equal(result.batch_count, 1);
+    assert_int_equal(result.batches->length, 2);
+    assert_memory_equal(result.batches->children[0]->buffers[1], ((int64_t[]){1, 1}), 2 * sizeof(int64_t));
+    tw_arrow_table_release(&result);
+}
+
+enum { MANY_ROWS = 200000, BATCH_ROWS = 10000 };
+
+typedef struct {
+    uint64_t row_count;
+    uint32_t largest_batch;
+} call_counts;
+
+/* Gives its argument back, by way of Arrow. */
+static tw_status echo(void *context, const tw_chunk *arguments, tw_results *results) {
+    call_counts *counts = context;
+    counts->row_count += arguments->row_count;
+    counts->largest_batch = arguments->row_count > counts->largest_batch ? arguments->row_count : counts->largest_batch;
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+    tw_error err;
+    tw_status status = tw_argument_to_arrow(results, 0, 0, arguments->row_count, &schema, &array, &err);
+    if (status == TW_OK) {
+        status = tw_results_set_arrow(results, 0, &schema, &array, &err);
+        schema.release(&schema);
+        array.release(&array);
+    }
+    return status;
+}
+
+/* Counts the rows, and adds up those that are not null. */
+static void add_up(const tw_arrow_table *table, int64_t *count, int64_t *sum) {
+    for (size_t index = 0; index < table->batch_count; index++) {
+        const struct ArrowArray *column = table->batches[index].children[0];
+        const uint8_t *validity = column->buffers[0];
+        for (int64_t row = 0; row < column->length; row++, ++*count) {
+            *sum += !validity || (validity[row / 8] >> (row % 8)) & 1 ? ((const int64_t *)column->buffers[1])[row] : 0;
+        }
+    }
+}
+
+static void a_function_gets_large_batches_from_every_worker(void **state) {
+    (void)state;
+    static int64_t numbers[MANY_ROWS];
+    static uint8_t validity[MANY_ROWS / 8];
+    int64_t expected_sum = 0;
+    memset(validity, 0xFE, sizeof validity);
+    for (int64_t row = 0; row < MANY_ROWS; row++) {
+        numbers[row] = row;
+        expected_sum += row % 8 ? row : 0;
+    }
+    struct ArrowSchema *type = &(struct ArrowSchema){.format = "l", .name = "n"};
+    struct ArrowSchema schema = {.format = "+s", .n_children = 1, .children = &type, .release = keep_schema};
+    struct ArrowArray *column =
+        &(struct ArrowArray){MANY_ROWS, -1, .n_buffers = 2, .buffers = (const void *[]){validity, numbers}};
+    struct ArrowArray batch = {.length = MANY_ROWS, .n_children = 1, .children = &column, .release = keep_array};
+
+    tw_plan *plan = tw_plan_create();
+    tw_table *table = tw_read_arrow(plan, &(tw_arrow_data){&schema, &batch, 1}, &fields[1], 1);
+    call_counts counts = {0};
+    tw_udf function = {echo, &counts, fields[1].type, .propagates_none = true, .batch_rows = BATCH_ROWS};
+    tw_expr *argument = tw_expr_named(table, "n");
+    tw_arrow_table result;
+    tw_collect_arrow(tw_select(table, &(tw_named_expr){"same", tw_expr_udf(plan, &function, &argument, 1)}, 1),
+                     &result);
+    tw_error err;
+    assert_ok(tw_plan_run(plan, &(tw_run_options){.thread_count = 3}, &err));
+    tw_plan_destroy(plan);
+
+    int64_t count = 0;
+    int64_t sum = 0;
+    add_up(&result, &count, &sum);
+    tw_arrow_table_release(&result);
+    assert_int_equal(count, MANY_ROWS);
+    assert_int_equal(sum, expected_sum);
+    assert_int_equal(counts.row_count, MANY_ROWS / 8 * 7);
+    assert_int_equal(counts.largest_batch, BATCH_ROWS / 8 * 7);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_batch_is_matched_by_name_and_widened),
         cmocka_unit_test(a_bad_batch_leaves_nothing),
         cmocka_unit_test(a_feed_is_released_once_whether_or_not_it_is_read),
         cmocka_unit_test(batches_outlive_their_run_and_can_be_pushed_back),
+        cmocka_unit_test(a_table_is_read_where_it_lies),
+        cmocka_unit_test(changes_are_collected_as_final_rows),
+        cmocka_unit_test(a_function_gets_large_batches_from_every_worker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

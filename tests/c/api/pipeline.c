@@ -106,11 +106,7 @@ void record_changes(tw_table *table, change_log *log) {
 }
 
 tw_status run_plan(tw_plan *plan, const tw_run_options *options, tw_error *err) {
-    tw_run *run = NULL;
-    tw_status status = tw_run_create(plan, options, &run, err);
-    status = status == TW_OK ? tw_run_wait(run, err) : status;
-    tw_run_destroy(run);
-    return status;
+    return tw_plan_run(plan, options, err);
 }
 
 void expect_changes(tw_table *(*build)(tw_plan *plan), bool continues_on_error, const char *expected) {

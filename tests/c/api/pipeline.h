@@ -9,8 +9,7 @@
     {                                                                                                                  \
         name, { .kind = (tag) }                                                                                        \
     }
-#define CALL(plan, function, ...)                                                                                      \
-    tw_expr_call(plan, function, (tw_expr *[]){__VA_ARGS__}, sizeof((tw_expr *[]){__VA_ARGS__}) / sizeof(tw_expr *))
+#define CALL TW_CALL
 
 /* A scripted table. `script` has rows such as "+A,8" or "-A,8", and "@4" ends the commit at that time; spaces come
  * between. A row's id is that of its first value. */
