@@ -249,9 +249,9 @@ def scrambler(hint, can_fail):
 
 
 def vectorised(function, **options):
-    """As `pw.udf`, but rows reach `function` by way of an array, and one exception fails that whole call."""
-    on_arrays = pw.udf(lambda rows: [function(*row) for row in rows], batch="numpy", **options)
-    return lambda *arguments: on_arrays(pw.make_tuple(*arguments))
+    """As `pw.udf`, but rows reach `function` by way of arrays of objects, and one exception fails that whole call."""
+    on_arrays = pw.udf(lambda *columns: [*map(function, *columns)], batch="numpy", **options)
+    return lambda *arguments: on_arrays(*(pw.cast(Any, argument) for argument in arguments))
 
 
 def _udfs():

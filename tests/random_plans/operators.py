@@ -123,8 +123,8 @@ def call_vectorised_udfs(plan: Plan) -> Table:
 
     options = f"deterministic={plan.rng.random() < 0.5 or not table.has_unique_ids}"
     inner = f"vectorised(scrambler(int | None, False), return_type=int | None, {options})({table.name}.{argument})"
-    size = plan.rng.choice([None, 5, 3000])
-    outer = f"pw.udf(lambda n: n // 3, batch='numpy', max_batch_size={size}, return_type=int, propagate_none=True, {options})"
+    options += f", max_batch_size={plan.rng.choice([None, 5, 3000])}"
+    outer = f"pw.udf(lambda n: n // 3, batch='numpy', return_type=int, propagate_none=True, {options})"
     code = f"{table.name}.with_columns({name}={outer}({inner}))"
     return plan.add(code, table.columns | {name: int | None}, recompute, table.has_unique_ids)
 
