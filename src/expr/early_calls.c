@@ -11,8 +11,27 @@ typedef struct {
     uint32_t count;
 } part;
 
+/* Whether the parts are slices of one column, with no row left out. */
+static bool lie_end_to_end(const part *parts, size_t part_count, uint32_t argument) {
+    const tw_column *first = &parts->call.arguments[argument];
+    size_t at = 0;
+    for (const part *each = parts; each < parts + part_count; at += each++->count) {
+        const tw_column *next = &each->call.arguments[argument];
+        if (each->count < each->call.row_count ||
+            (uintptr_t)next->values != (uintptr_t)first->values + (at * tw_width_of(first->kind)) ||
+            (uintptr_t)next->marks != (first->marks ? (uintptr_t)first->marks + at : 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static tw_status join_column(const part *parts, size_t part_count, uint32_t argument, uint32_t row_count,
                              tw_arena *scratch, tw_column *out) {
+    if (lie_end_to_end(parts, part_count, argument)) {
+        *out = parts->call.arguments[argument];
+        return TW_OK;
+    }
     tw_writer joined;
     TW_TRY(tw_writer_open(&joined, parts->call.arguments[argument].kind, row_count, scratch));
     size_t width = tw_width_of(joined.kind);

@@ -229,10 +229,9 @@ static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
 }
 
 /* Whether a memo or the journal may have the result for some of these rows. */
-static bool may_know_results(const tw_op *op, const tw_batch *rows) {
+static bool may_know_results(const tw_op *op, const tw_chunk *chunks, size_t count) {
     bool may = op->circuit->is_redone || tw_node_is_in_live_loop(op->node);
-    for (size_t index = 0; index < tw_batch_chunk_count(rows); index++) {
-        const tw_chunk *chunk = tw_batch_chunk(rows, index);
+    for (const tw_chunk *chunk = chunks; chunk < chunks + count; chunk++) {
         for (uint32_t row = 0; chunk->weights && row < chunk->row_count; row++) {
             may |= chunk->weights[row] < 0;
         }
@@ -240,17 +239,15 @@ static bool may_know_results(const tw_op *op, const tw_batch *rows) {
     return may;
 }
 
-tw_status tw_computing_push_all(tw_op *op, const tw_batch *rows, tw_worker *worker) {
+tw_status tw_computing_push_all(tw_op *op, const tw_chunk *chunks, size_t count, tw_worker *worker) {
     tw_computing_op *self = (tw_computing_op *)op;
-    tw_arena_mark start = tw_arena_here(&worker->scratch);
-    size_t count = tw_batch_chunk_count(rows);
     tw_scope *scopes = TW_ARRAY(&worker->scratch, tw_scope, count);
     TW_TRY_ALLOC(scopes);
     for (size_t index = 0; index < count; index++) {
-        scopes[index] = tw_computing_scope(op, tw_batch_chunk(rows, index), worker);
+        scopes[index] = tw_computing_scope(op, &chunks[index], worker);
     }
     bool is_filter = op->node->kind == TW_NODE_FILTER;
-    bool only_deterministic = may_know_results(op, rows);
+    bool only_deterministic = may_know_results(op, chunks, count);
     for (uint32_t index = 0; index < (is_filter ? 1 : op->observed.count); index++) {
         const tw_expr *expr = is_filter ? op->node->condition : op->node->exprs[op->observed.at[index]];
         TW_TRY(tw_make_early_calls(expr, only_deterministic, scopes, count));
@@ -264,7 +261,6 @@ tw_status tw_computing_push_all(tw_op *op, const tw_batch *rows, tw_worker *work
         tw_arena_rewind(&worker->scratch, mark);
     }
     self->early[worker->index] = NULL;
-    tw_arena_rewind(&worker->scratch, start);
     return status;
 }
 

@@ -27,7 +27,7 @@ typedef struct tw_call_log {
 TW_MUST_CHECK tw_status tw_call_with_ids(const tw_call *call, tw_chunk *out);
 
 /* For the gather before it: pushes each chunk, after calling for all of them the functions that want large batches. */
-TW_MUST_CHECK tw_status tw_computing_push_all(tw_op *op, const tw_batch *rows, tw_worker *worker);
+TW_MUST_CHECK tw_status tw_computing_push_all(tw_op *op, const tw_chunk *chunks, size_t count, tw_worker *worker);
 
 tw_status tw_computing_init(tw_op *op);
 tw_status tw_computing_finish(tw_op *op, tw_worker *lead);
