@@ -60,13 +60,14 @@ static void let_go(shared *self) {
         struct Struct *parts = (struct Struct *)(block + 1 + count);                                                   \
         block[0] = hold(owner);                                                                                        \
         *loan = *from;                                                                                                 \
+        loan->n_children = 0;                                                                                          \
         loan->children = (struct Struct **)(block + 1);                                                                \
         loan->dictionary = from->dictionary ? &parts[count] : NULL;                                                    \
         loan->release = take_back_##name;                                                                              \
         loan->private_data = (void *)block;                                                                            \
         bool is_lent = !from->dictionary || lend_##name(owner, from->dictionary, loan->dictionary);                    \
-        for (size_t index = 0; index < count; index++) {                                                               \
-            loan->children[index] = &parts[index];                                                                     \
+        for (int64_t index = 0; index < from->n_children; index++) {                                                   \
+            loan->children[loan->n_children++] = &parts[index];                                                        \
             is_lent = is_lent && lend_##name(owner, from->children[index], &parts[index]);                             \
         }                                                                                                              \
         if (!is_lent) {                                                                                                \
@@ -92,9 +93,10 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     cursor *self = stream->private_data;
     *out = (struct ArrowArray){0};
-    return self->next == self->owner->batch_count || lend_array(self->owner, &self->owner->batches[self->next++], out)
-               ? 0
-               : ENOMEM;
+    if (self->next == self->owner->batch_count) {
+        return 0;
+    }
+    return lend_array(self->owner, &self->owner->batches[self->next++], out) ? 0 : ENOMEM;
 }
 
 static const char *get_last_error(struct ArrowArrayStream *Py_UNUSED(stream)) { return NULL; }

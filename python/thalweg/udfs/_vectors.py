@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _DEFAULT_ROWS = 65_536
 _MOST_ROWS = 2**24  # That the engine gathers. A larger max_batch_size is only never reached.
 
+# glibc returns free memory to the system once there is twice as much as the largest block that was ever freed. Until
+# that is large, each batch's temporaries fault their pages in anew, which can take several times as long as the call.
+bytes(24 << 20)
+
 
 class Vectorised:
     """A function of a batch from the engine, as `Plan.vector_udf` takes it."""
