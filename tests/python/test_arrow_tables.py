@@ -17,7 +17,7 @@ import thalweg as pw
 from helpers import T, follow, here, ids, output_of, rows, table_of
 from thalweg._arrow import schema_from_arrow
 from thalweg.debug import table_from_arrow, table_from_pandas, table_to_pandas
-from thalweg.debug._arrow import MANY_ROWS
+from thalweg.debug._pandas import MANY_ROWS
 
 NOON = dt.datetime(2024, 3, 1, 12)
 COLUMNS = {
@@ -187,6 +187,8 @@ def test_ids_and_universes_are_those_of_table_from_rows():
     data = pa.table({"n": pa.chunked_array([[5], [], [6, 7]])})
     listed, table = table_of(m=(int, [5, 6, 7])), table_from_arrow(data)
     assert rows(listed.select(gap=listed.m - table.n)) == [(0,)] * 3
+    first, later = table_from_arrow(pa.table({"n": [1, 2]})), table_of(m=(int, [1, 2]))
+    assert rows(later.select(gap=later.m - first.n)) == [(0,)] * 2
     keyed = pw.schema_from_dict({"n": {"dtype": int, "primary_key": True}})
     expected = ids(pw.debug.table_from_rows(keyed, [(5,), (6,), (7,)]))
     assert ids(table_from_arrow(data, schema=keyed)) == ids(table_from_arrow(data, id_from=["n"])) == expected

@@ -14,7 +14,7 @@ from thalweg._graph.universe import Universe
 from thalweg._run import execute
 from thalweg._schema import as_schema
 from thalweg._table.table import Table
-from thalweg.internals.parse_graph import G
+from thalweg.debug._universes import universe_of_positions
 from thalweg.io._sinks import TableSink
 from thalweg.io._sources import dtypes_of
 
@@ -25,20 +25,6 @@ if TYPE_CHECKING:
     from thalweg._dtype import DType
     from thalweg._engine import Plan, _Table
     from thalweg._graph.lower import Lowering
-
-MANY_ROWS = 10_000
-
-
-def universe_of_positions(row_count: int) -> Universe:
-    """Debug tables with the same ids share a universe. Many ids are listed only if another table has as many."""
-    known = G.scripted_universes
-    if range(row_count) not in known:
-        universe = Universe()
-        if row_count < MANY_ROWS or any(isinstance(key, tuple) and len(key) == row_count for key in known):
-            changes = sorted((0, 1, _engine.pointer_from([position])) for position in range(row_count))
-            universe = known.setdefault(tuple(changes), universe)
-        known[range(row_count)] = universe
-    return known[range(row_count)]
 
 
 class _ArrowSource(Source):

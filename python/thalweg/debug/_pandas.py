@@ -8,9 +8,10 @@ from thalweg import _dtype
 from thalweg._arrow import schema_from_arrow, take_arrow
 from thalweg._optional import import_extra
 from thalweg._schema import as_schema
-from thalweg.debug._arrow import MANY_ROWS, compute_alone, table_from_arrow, universe_of_positions
+from thalweg.debug._arrow import compute_alone, table_from_arrow
 from thalweg.debug._results import final_rows
 from thalweg.debug._scripted import DIFF, SHARD, TIME, table_from_cells
+from thalweg.debug._universes import universe_of_positions
 from thalweg.io._sinks import TableSink
 from thalweg.io._sources import dtypes_of
 
@@ -34,6 +35,8 @@ _PANDAS_TYPES = {
     _dtype.FLOAT.optional(): "float64",
     _dtype.ANY: "object",
 }
+
+MANY_ROWS = 10_000  # From here on, going through Arrow repays importing pyarrow.
 
 
 def table_from_pandas(

@@ -11,7 +11,7 @@ from thalweg._graph.nodes import Source
 from thalweg._graph.universe import Universe
 from thalweg._schema import as_schema
 from thalweg._table.table import Table
-from thalweg.internals.parse_graph import G
+from thalweg.debug._universes import universe_of_history
 from thalweg.io._sources import dtypes_of
 
 TYPE_CHECKING = False
@@ -83,9 +83,7 @@ def table_from_cells(
     if id_from is None and labels is None and -1 in diffs:
         changes = _match_retractions(changes)
 
-    universe = Universe()
-    if shares_universe:
-        universe = G.scripted_universes.setdefault(tuple(sorted(change[:3] for change in changes)), universe)
+    universe = universe_of_history(tuple(sorted(change[:3] for change in changes))) if shares_universe else Universe()
     if not changes:
         universe.promise_covered_by([])
     source = _ScriptedSource(dtypes, changes, universe)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sized
+
     from thalweg._graph.nodes import Sink
     from thalweg._graph.universe import Universe
     from thalweg._table.table import Table
@@ -21,7 +23,7 @@ class ParseGraph:
         self.debug_sinks: list[Sink] = []  # Fed only with debug=True.
         self.tables: list[Table] = []
         self.error_log: Table | None = None
-        self.scripted_universes: dict[object, Universe] = {}  # Of debug tables, by their ids.
+        self.scripted_universes: dict[Sized, Universe] = {}  # Of debug tables, by their ids.
         self.disk_cache_counts: dict[object, int] = {}  # Of the functions that have one, by their code.
 
 
