@@ -1,4 +1,4 @@
-/* files.h: tables from files, and change logs to files. These calls fail as plan.h describes. */
+/* files.h: tables from files, and change logs or snapshots to files. These calls fail as plan.h describes. */
 #ifndef THALWEG_FILES_H
 #define THALWEG_FILES_H
 
@@ -10,6 +10,7 @@ typedef enum tw_format_kind {
     TW_FORMAT_TEXT_LINES, /* One str field; a row per line, stripped of white space. */
     TW_FORMAT_TEXT_FILE,  /* One str field; a row per file, stripped of white space. */
     TW_FORMAT_BINARY,     /* One bytes field; a row per file. */
+    TW_FORMAT_PARQUET,    /* Needs the program's help: see parquet.h. */
 } tw_format_kind;
 
 /* All zeros means RFC 4180. */
@@ -36,6 +37,7 @@ typedef struct tw_format {
     tw_csv_dialect csv;
     const tw_source_field *fields;
     uint32_t field_count;
+    const struct tw_parquet_reader *parquet; /* For that format. */
 } tw_format;
 
 typedef struct tw_read_options {
@@ -58,12 +60,18 @@ TW_API tw_table *tw_read_files(tw_plan *plan, const tw_read_options *options);
 
 typedef struct tw_write_options {
     const char *path;
-    tw_format_kind format;   /* CSV or JSON Lines. */
+    tw_format_kind format;   /* CSV, JSON Lines or Parquet. */
     const uint32_t *sort_by; /* Columns that order each commit's lines. With none, retractions come first. */
     uint32_t sort_by_count;
+    /* Keeps the file equal to the table at one commit, by replacing it whole. Its rows are in the order of `sort_by`,
+     * and then of all columns. */
+    bool is_snapshot;
+    uint64_t interval_ms; /* The least time between two writes. What waits is written when the input ends. */
+    const struct tw_parquet_writer *parquet; /* For that format. */
 } tw_write_options;
 
 /* Empties the file when the run starts, then appends a line per change: the fields, the commit's time, and 1 or -1.
+ * In Parquet the log is a folder, and each write adds a file `part-<first time>.parquet`.
  * A run that would also read the file, or write it twice, is refused before it touches any. */
 TW_API bool tw_write_file(tw_table *table, const tw_write_options *options);
 

@@ -19,6 +19,7 @@
 #include "thalweg/neighbours.h"
 #include "thalweg/nested.h"
 #include "thalweg/objects.h"
+#include "thalweg/parquet.h"
 #include "thalweg/persistence.h"
 #include "thalweg/plan.h"
 #include "thalweg/postgres.h"

@@ -54,6 +54,7 @@ FORMAT_JSON_LINES: Final[int]
 FORMAT_TEXT_LINES: Final[int]
 FORMAT_TEXT_FILE: Final[int]
 FORMAT_BINARY: Final[int]
+FORMAT_PARQUET: Final[int]
 SQL_MUST_EXIST: Final[int]
 SQL_CREATE: Final[int]
 DEFAULT_PATIENCE_MS: int
@@ -264,6 +265,7 @@ class Plan:
         name_pattern: str | None,
         format: int,
         dialect: _Dialect,
+        read_parquet: object,
         fields: list[tuple[Any, ...]],  # The name, the type, a JSON pointer or None, is_key, and any default.
         is_watched: bool,
         is_append_only: bool,
@@ -324,7 +326,17 @@ class Plan:
         max_difference: object,
         /,
     ) -> list[_Table]: ...
-    def write_file(self, table: _Table, path: bytes, format: int, sort_by: list[int], /) -> None: ...
+    def write_file(
+        self,
+        table: _Table,
+        path: bytes,
+        format: int,
+        is_snapshot: bool,
+        interval_ms: int,
+        parquet: object,
+        sort_by: list[int],
+        /,
+    ) -> None: ...
     def read_sqlite(
         self,
         path: bytes,

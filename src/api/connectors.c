@@ -69,6 +69,7 @@ bool tw_build_sink(tw_table *table, tw_sink *sink, bool wants_ids, const uint32_
     }
     node->sink.connector = sink;
     node->sink.wants_ids = wants_ids;
+    node->sink.is_snapshot = sink->wants_snapshots;
     return tw_build_check(table->plan, tw_node_append(&table->plan->sinks, node), NULL);
 }
 

@@ -41,6 +41,8 @@ int tw_folder_open(const char *path, bool makes_it) {
     return !makes_it || make_folder(path, 0700) ? open_folder(path) : -1;
 }
 
+bool tw_folder_make(const char *path) { return make_folder(path, 0777); }
+
 bool tw_folder_lock(int folder, bool is_shared, bool *is_taken) {
     bool is_locked = flock(folder, (is_shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0;
     *is_taken = !is_locked && errno == EWOULDBLOCK;
@@ -55,7 +57,7 @@ void tw_folder_close(int folder) {
 }
 
 int tw_open_in(int folder, const char *name, tw_opening how) {
-    static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_TRUNC};
+    static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_TRUNC, O_RDWR | O_CREAT};
     return openat(folder, name, flags[how] | O_CLOEXEC, 0600);
 }
 

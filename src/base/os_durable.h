@@ -8,12 +8,14 @@
 /* Makes it, and its parents, if need be. Only its owner can enter one that is made here. Ends with tw_folder_close().
  */
 TW_MUST_CHECK int tw_folder_open(const char *path, bool makes_it);
+/* Makes it and its parents, if need be, with the usual permissions. */
+TW_MUST_CHECK bool tw_folder_make(const char *path);
 /* Sets `*is_taken` if another opening of the folder, in any process, has it locked. */
 TW_MUST_CHECK bool tw_folder_lock(int folder, bool is_shared, bool *is_taken);
 /* `folder` may be -1. */
 void tw_folder_close(int folder);
 
-typedef enum { TW_OPEN_TO_READ, TW_OPEN_TO_CHANGE, TW_OPEN_ANEW } tw_opening;
+typedef enum { TW_OPEN_TO_READ, TW_OPEN_TO_CHANGE, TW_OPEN_ANEW, TW_OPEN_OR_CREATE } tw_opening;
 
 TW_MUST_CHECK int tw_open_in(int folder, const char *name, tw_opening how);
 TW_MUST_CHECK bool tw_rename_in(int folder, const char *from, const char *to);

@@ -1,6 +1,7 @@
 #include "base/os_place.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,8 +21,11 @@ static char *last_part(char *path) {
 }
 
 /* realpath() will not do, since it fails on a link whose target is still to be created. */
-static bool follow_last_part(char path[PATH_MAX]) {
+static bool follow_last_part(const char *given, char path[PATH_MAX]) {
     char target[PATH_MAX];
+    if (snprintf(path, PATH_MAX, "%s", given) >= PATH_MAX) {
+        return fail_with(ENAMETOOLONG);
+    }
     for (int followed = 0; followed < MAX_LINKS; followed++) {
         ssize_t size = readlink(path, target, sizeof target);
         if (size <= 0) {
@@ -38,10 +42,7 @@ static bool follow_last_part(char path[PATH_MAX]) {
 
 bool tw_path_place(const char *path, tw_place *place) {
     char followed[PATH_MAX];
-    if (snprintf(followed, sizeof followed, "%s", path) >= PATH_MAX) {
-        return fail_with(ENAMETOOLONG);
-    }
-    if (!tw_path_stamp(path, &place->file, NULL) || !follow_last_part(followed)) {
+    if (!tw_path_stamp(path, &place->file, NULL) || !follow_last_part(path, followed)) {
         return false;
     }
     char *name = last_part(followed);
@@ -51,6 +52,15 @@ bool tw_path_place(const char *path, tw_place *place) {
     *name = '\0';
     return tw_path_stamp(followed[0] ? followed : ".", &place->folder, NULL) &&
            (place->file.kind != TW_PATH_ABSENT || place->folder.kind == TW_PATH_FOLDER || fail_with(ENOENT));
+}
+
+int tw_folder_of(const char *path) {
+    char followed[PATH_MAX];
+    if (!follow_last_part(path, followed)) {
+        return -1;
+    }
+    *last_part(followed) = '\0';
+    return open(followed[0] ? followed : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 bool tw_is_same_place(const tw_place *a, const tw_place *b) {

@@ -14,6 +14,8 @@ typedef struct {
 
 /* Fails as the calls of os_file.h do, and also if nothing is there and its folder is missing too. */
 TW_MUST_CHECK bool tw_path_place(const char *path, tw_place *place);
+/* Opens that place's folder, or gives -1. */
+TW_MUST_CHECK int tw_folder_of(const char *path);
 bool tw_is_same_place(const tw_place *a, const tw_place *b);
 /* False if no entry of that name, other than a link, can lead there. It makes no system call. */
 bool tw_place_may_have_name(const tw_place *place, const char *name);

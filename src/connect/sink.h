@@ -39,6 +39,9 @@ typedef struct {
     TW_MUST_CHECK tw_status (*publish)(tw_sink *sink, uint64_t time, tw_error *err);
     /* In a run that resumes: after open(), and after each group of commits that it got changes in. */
     TW_MUST_CHECK tw_status (*settle)(tw_sink *sink, tw_buffer *position, tw_error *err);
+    /* For a sink that gathers commits: shows those that it has been given. It comes `interval_ms` after the last, when
+     * the program waits for the run or stops it, and before end(); and only if the sink `is_unflushed`. */
+    TW_MUST_CHECK tw_status (*flush)(tw_sink *sink, tw_error *err);
     /* Every source that feeds it has ended. */
     TW_MUST_CHECK tw_status (*end)(tw_sink *sink, tw_error *err);
     /* Follows every open(), even a failed one. Takes back what was written and not published. */
@@ -57,6 +60,12 @@ struct tw_sink {
     bool calls_back;    /* It runs the user's code. */
     bool wants_errors;  /* Otherwise rows that hold an Error are reported and withheld. */
     bool waits_for_end; /* The runtime holds every commit's changes, and writes and publishes them just before end(). */
+    /* The runtime keeps the table. When a flush is due, it writes all rows in order, and publishes them, even if there
+     * are none. The sink gets no changes, and needs no position. */
+    bool wants_snapshots;
+    uint64_t interval_ms; /* The least time between flushes. */
+    bool is_unflushed;    /* The runtime keeps this. open() sets it if an earlier run left something to flush. */
+    bool gets_one_commit; /* Set before open(). */
 };
 
 #endif

@@ -5,11 +5,16 @@
 #include "format/lines.h"
 #include "format/readers.h"
 #include "format/spelling.h"
+#include "thalweg/parquet.h"
 #include "value/json_scan.h"
 
 bool tw_format_is_whole_file(tw_format_kind kind) { return kind == TW_FORMAT_TEXT_FILE || kind == TW_FORMAT_BINARY; }
 
-static bool has_schema(tw_format_kind kind) { return kind == TW_FORMAT_CSV || kind == TW_FORMAT_JSON_LINES; }
+bool tw_format_can_grow(tw_format_kind kind) { return !tw_format_is_whole_file(kind) && kind != TW_FORMAT_PARQUET; }
+
+static bool has_schema(tw_format_kind kind) {
+    return kind == TW_FORMAT_CSV || kind == TW_FORMAT_JSON_LINES || kind == TW_FORMAT_PARQUET;
+}
 
 static tw_status check_pointer(tw_format_kind format, const tw_source_field *field, tw_error *err) {
     size_t depth = 0;
@@ -43,8 +48,11 @@ static tw_status check_field(tw_format_kind format, const tw_source_field *field
 }
 
 tw_status tw_format_check(const tw_format *format, tw_error *err) {
-    if ((unsigned)format->kind > TW_FORMAT_BINARY) {
+    if ((unsigned)format->kind > TW_FORMAT_PARQUET) {
         return tw_fail(err, TW_BAD_VALUE, "there is no format number %d", (int)format->kind);
+    }
+    if (format->kind == TW_FORMAT_PARQUET && !format->parquet) {
+        return tw_fail(err, TW_BAD_VALUE, "reading Parquet needs a tw_parquet_reader");
     }
     tw_kind only_kind = format->kind == TW_FORMAT_BINARY ? TW_BYTES : TW_STR;
     if (!has_schema(format->kind) && (format->field_count != 1 || format->fields[0].type.kind != only_kind)) {
@@ -80,6 +88,10 @@ tw_status tw_format_keep(tw_format *format, tw_arena *arena, tw_error *err) {
         TW_TRY(copy_field(&fields[index], arena, err));
     }
     format->fields = fields;
+    if (format->parquet) {
+        format->parquet = TW_COPY(arena, tw_parquet_reader, format->parquet, 1);
+        TW_TRY_ALLOC(format->parquet);
+    }
     return TW_OK;
 }
 
@@ -123,7 +135,7 @@ tw_header_result tw_decode_header(const tw_decoder *decoder, tw_bytes start, boo
                                   tw_header *header, tw_bad_record *bad) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     *header = (tw_header){0};
-    if (decoder->format->kind == TW_FORMAT_BINARY) {
+    if (decoder->format->kind == TW_FORMAT_BINARY || decoder->format->kind == TW_FORMAT_PARQUET) {
         return TW_HEADER_READ;
     }
     if (start.size < TELLING_BYTES && !is_all) {

@@ -21,6 +21,8 @@ TW_MUST_CHECK tw_status tw_format_check(const tw_format *format, tw_error *err);
 TW_MUST_CHECK tw_status tw_format_keep(tw_format *format, tw_arena *arena, tw_error *err);
 /* Whether a file is one record, however many lines it has. */
 bool tw_format_is_whole_file(tw_format_kind kind);
+/* Whether bytes that are added to a file leave its earlier rows as they were. */
+bool tw_format_can_grow(tw_format_kind kind);
 
 /* Every field is validated, and built only if its `is_used` is set. The decoder lies in `arena`, and borrows `format`.
  */

@@ -15,6 +15,7 @@ _Static_assert(LINE_END_BYTES >= sizeof ",\"diff\":-1,\"time\":-9223372036854775
 
 struct tw_encoder {
     tw_format_kind format;
+    bool is_log;
     uint32_t field_count;
     const char **names;
     tw_bytes *keys; /* JSON's text before each value, padded for copying in whole pieces. */
@@ -164,11 +165,15 @@ TW_INLINE tw_status append_other_cell(const tw_encoder *encoder, bool is_json, c
 typedef struct {
     char text[LINE_END_BYTES + TW_NUMBER_TEXT_BYTES];
     size_t size;
+    size_t overlap; /* It takes the place of this much, which is a CSV line's last comma. */
 } line_end;
 
 static void make_line_end(line_end *end, const tw_encoder *encoder, uint64_t time, const char *diff) {
     char *out = end->text;
-    if (encoder->format == TW_FORMAT_JSON_LINES) {
+    if (!encoder->is_log) {
+        end->overlap = encoder->format == TW_FORMAT_CSV;
+        out = put_text(out, end->overlap ? "\n" : &"{}\n"[encoder->field_count > 0]);
+    } else if (encoder->format == TW_FORMAT_JSON_LINES) {
         out = put_text(put_text(out, encoder->field_count ? ",\"diff\":" : "{\"diff\":"), diff);
         out = put_text(tw_print_int(put_text(out, ",\"time\":"), (int64_t)time), "}\n");
     } else {
@@ -204,6 +209,10 @@ TW_INLINE tw_status append_line(const tw_encoder *encoder, bool is_json, const t
             end = buffer->data + buffer->size;
         }
         out = is_json ? end : put_text(end, ",");
+    }
+    if (!is_json && TW_UNLIKELY(ending->overlap)) {
+        /* A lone None would make a blank line, which readers skip. */
+        out = field_count == 1 && tw_mark_at(columns, row) ? put_text(out - 1, "\"\"") : out - 1;
     }
     memcpy(out, ending->text, LINE_END_BYTES);
     buffer->size = (size_t)(out - buffer->data) + ending->size;
@@ -278,16 +287,17 @@ static tw_status make_header(tw_encoder *encoder, tw_arena *arena) {
     for (uint32_t field = 0; field < encoder->field_count; field++) {
         out = put_text(put_string(out, false, name_of(encoder, field)), ",");
     }
-    encoder->header = (tw_bytes){header, (size_t)(put_text(out, added_names) - header)};
+    out = encoder->is_log ? put_text(out, added_names) : put_text(out - 1, "\n");
+    encoder->header = (tw_bytes){header, (size_t)(out - header)};
     return TW_OK;
 }
 
-tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint32_t field_count, tw_arena *arena,
-                            tw_encoder **out, tw_error *err) {
+static tw_status create(tw_format_kind format, bool is_log, const tw_field *fields, uint32_t field_count,
+                        tw_arena *arena, tw_encoder **out, tw_error *err) {
     if (format != TW_FORMAT_CSV && format != TW_FORMAT_JSON_LINES) {
         return tw_fail(err, TW_BAD_VALUE, "a table can be written only as CSV or JSON Lines");
     }
-    TW_TRY(tw_encoder_check_names(fields, field_count, err));
+    TW_TRY(is_log ? tw_encoder_check_names(fields, field_count, err) : TW_OK);
     tw_encoder *encoder = TW_ARRAY(arena, tw_encoder, 1);
     const char **names = TW_ARRAY(arena, const char *, field_count);
     TW_TRY_ALLOC(encoder && names);
@@ -296,6 +306,7 @@ tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint3
         TW_TRY_ALLOC(names[field]);
     }
     *encoder = (tw_encoder){.format = format,
+                            .is_log = is_log,
                             .field_count = field_count,
                             .names = names,
                             .header = {"", 0},
@@ -303,6 +314,16 @@ tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint3
     TW_TRY(format == TW_FORMAT_CSV ? make_header(encoder, arena) : make_keys(encoder, arena));
     *out = encoder;
     return TW_OK;
+}
+
+tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint32_t field_count, tw_arena *arena,
+                            tw_encoder **out, tw_error *err) {
+    return create(format, true, fields, field_count, arena, out, err);
+}
+
+tw_status tw_encoder_create_for_rows(tw_format_kind format, const tw_field *fields, uint32_t field_count,
+                                     tw_arena *arena, tw_encoder **out, tw_error *err) {
+    return create(format, false, fields, field_count, arena, out, err);
 }
 
 tw_bytes tw_encoder_header(const tw_encoder *encoder) { return encoder->header; }

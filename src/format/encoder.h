@@ -1,4 +1,5 @@
-/* encoder.h: chunks to the lines of a change log. An encoder never changes, so all workers can share it. */
+/* encoder.h: chunks to the lines of a change log or a snapshot. An encoder never changes, so all workers can share it.
+ */
 #ifndef TW_FORMAT_ENCODER_H
 #define TW_FORMAT_ENCODER_H
 
@@ -13,7 +14,11 @@ typedef struct tw_encoder tw_encoder;
 TW_MUST_CHECK tw_status tw_encoder_create(tw_format_kind format, const tw_field *fields, uint32_t field_count,
                                           tw_arena *arena, tw_encoder **out, tw_error *err);
 
-/* The second of those checks. */
+/* The same for lines that have no `time` and `diff`. */
+TW_MUST_CHECK tw_status tw_encoder_create_for_rows(tw_format_kind format, const tw_field *fields, uint32_t field_count,
+                                                   tw_arena *arena, tw_encoder **out, tw_error *err);
+
+/* The check of the names. */
 TW_MUST_CHECK tw_status tw_encoder_check_names(const tw_field *fields, uint32_t field_count, tw_error *err);
 
 /* What precedes the first line: the CSV header, or nothing. */

@@ -62,7 +62,7 @@ static void observe_own(tw_node *node) {
     }
     if (node->kind == TW_NODE_SINK) {
         /* One row's going and an equal row's coming are two changes, and only their ids tell them apart. */
-        node->is_observed[TW_ID] = node->sink.wants_ids || !node->facts.is_append_only;
+        node->is_observed[TW_ID] = node->sink.wants_ids || !(node->facts.is_append_only || node->sink.is_snapshot);
         observe(node, node->sink.sort_by);
     } else if (node->kind == TW_NODE_UNIQUE) {
         observe(node, node->unique.keys);

@@ -239,6 +239,7 @@ struct tw_table {
         struct {
             struct tw_sink *connector;
             bool wants_ids;
+            bool is_snapshot; /* It keeps the table, and shows no changes. */
             tw_column_list sort_by;
         } sink;
     };

@@ -9,6 +9,7 @@
 
 #include "ops/pace.h"
 #include "runtime/crew.h"
+#include "runtime/flushing.h"
 
 enum {
     TICK = 2,
@@ -114,7 +115,7 @@ static tw_status poll_sources(tw_scheduler *scheduler, bool is_alone, tw_worker 
     tw_dataflow *flow = &scheduler->flow;
     bool is_urgent = flow->circuit.is_first;
     bool has_unit = false;
-    *outlook = (tw_outlook){.has_ended = !is_urgent, .poll_at_ms = TW_NEVER};
+    *outlook = (tw_outlook){.has_ended = !is_urgent, .poll_at_ms = tw_dataflow_flush_at_ms(flow)};
     for (uint32_t index = 0; index < flow->source_count; index++) {
         const tw_offer *offer = &flow->sources[index]->offer;
         TW_TRY(poll_source(flow->sources[index], is_alone, scheduler->has_started, lead));
@@ -199,8 +200,18 @@ static tw_status resume(tw_scheduler *scheduler, tw_worker *lead) {
     return TW_OK;
 }
 
+static tw_status flush_due_sinks(tw_scheduler *scheduler, tw_worker *lead) {
+    uint64_t due_ms = tw_dataflow_flush_at_ms(&scheduler->flow);
+    if (due_ms == TW_NEVER || !scheduler->has_started || due_ms > tw_steady_ms()) {
+        return TW_OK;
+    }
+    TW_TRY(scheduler->persistor ? tw_persistor_release(scheduler->persistor, lead) : TW_OK);
+    return tw_dataflow_flush_sinks(&scheduler->flow, tw_steady_ms(), lead);
+}
+
 tw_status tw_scheduler_poll(tw_scheduler *scheduler, tw_worker *lead, tw_outlook *outlook) {
     tw_persistor *persistor = scheduler->persistor;
+    TW_TRY(flush_due_sinks(scheduler, lead));
     if (!persistor) {
         return poll_all(scheduler, lead, outlook);
     }

@@ -1,6 +1,8 @@
 #include "runtime/sink_op.h"
 
+#include "base/os_thread.h"
 #include "connect/sink.h"
+#include "runtime/kept_table.h"
 #include "state/backlog.h"
 
 typedef struct {
@@ -13,8 +15,11 @@ typedef struct {
     tw_backlog held;
     atomic_bool has_changes;
     bool is_unsettled, was_told_of_end;
-    tw_batch deferred; /* The changes of earlier commits that are not published yet, in order... */
-    tw_buffer commits; /* ...and a deferred_commit for each. */
+    tw_batch deferred;    /* The changes of earlier commits that are not published yet, in order... */
+    tw_buffer commits;    /* ...and a deferred_commit for each. */
+    tw_kept_table *table; /* If the sink wants snapshots. */
+    bool takes_flushes;
+    uint64_t flush_at_ms;
 } sink_op;
 
 static bool holds_changes(const sink_op *self) {
@@ -34,7 +39,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     (void)input;
     sink_op *self = (sink_op *)op;
     tw_chunk sound = *chunk;
-    if ((self->sink->history && op->circuit->time < self->sink->history->next_time) ||
+    if ((self->sink->history && !self->table && op->circuit->time < self->sink->history->next_time) ||
         (op->circuit->is_redone && op->node->naming == TW_NAME_INTERNAL)) {
         return TW_OK;
     }
@@ -47,8 +52,21 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     if (!atomic_load_explicit(&self->has_changes, memory_order_relaxed)) {
         atomic_store_explicit(&self->has_changes, true, memory_order_relaxed);
     }
+    if (self->table) {
+        tw_op_schedule(op);
+        return tw_kept_table_add(self->table, &sound, worker);
+    }
     return holds_changes(self) ? tw_backlog_add(&self->held, &sound, worker)
                                : write_at(self, &sound, op->circuit->time, worker);
+}
+
+static tw_status finish(tw_op *op, tw_worker *lead) {
+    sink_op *self = (sink_op *)op;
+    if (!self->table) {
+        return TW_OK;
+    }
+    self->sink->is_unflushed |= atomic_exchange_explicit(&self->has_changes, false, memory_order_relaxed);
+    return tw_kept_table_tidy(self->table, lead);
 }
 
 /* Hands on the held changes in the order that the sink gets them in. */
@@ -88,7 +106,7 @@ tw_status tw_sink_op_defer(tw_op *op, uint64_t time, tw_worker *lead) {
 }
 
 static void note_publishing(sink_op *self) {
-    self->is_unsettled = true;
+    self->is_unsettled = self->sink->is_unflushed = true;
     if (self->sink->calls_back) {
         atomic_store_explicit(&self->op.circuit->has_called_back, true, memory_order_relaxed);
     }
@@ -147,6 +165,28 @@ tw_status tw_sink_op_settle(tw_op *op, tw_buffer *position, tw_worker *lead) {
     return self->sink->class->settle(self->sink, position, &lead->error);
 }
 
+uint64_t tw_sink_op_flush_at_ms(const tw_op *op) {
+    const sink_op *self = (const sink_op *)op;
+    bool holds_any = self->takes_flushes && (self->sink->is_unflushed || self->commits.size || has_changes(self));
+    return holds_any ? self->flush_at_ms : TW_NEVER;
+}
+
+tw_status tw_sink_op_flush(tw_op *op, tw_worker *lead) {
+    sink_op *self = (sink_op *)op;
+    tw_sink *sink = self->sink;
+    if (!self->takes_flushes || !sink->is_unflushed || op->circuit->is_first) {
+        return TW_OK;
+    }
+    if (self->table) {
+        TW_TRY(tw_kept_table_replay(self->table, (tw_receiver){write_chunk, self}, lead));
+        TW_TRY(sink->class->publish(sink, op->circuit->time, &lead->error));
+    }
+    TW_TRY(sink->class->flush ? sink->class->flush(sink, &lead->error) : TW_OK);
+    sink->is_unflushed = false;
+    self->flush_at_ms = tw_steady_ms() + TW_MIN(sink->interval_ms, TW_NEVER / 2);
+    return TW_OK;
+}
+
 tw_status tw_sink_op_end(tw_op *op, tw_worker *lead) {
     sink_op *self = (sink_op *)op;
     if (self->was_told_of_end) {
@@ -154,6 +194,7 @@ tw_status tw_sink_op_end(tw_op *op, tw_worker *lead) {
     }
     self->was_told_of_end = true;
     TW_TRY(tw_sink_op_publish(op, lead));
+    TW_TRY(tw_sink_op_flush(op, lead));
     if (self->sink->class->end && self->sink->calls_back) {
         atomic_store_explicit(&op->circuit->has_called_back, true, memory_order_relaxed);
     }
@@ -164,6 +205,10 @@ tw_status tw_sink_op_open(tw_op *op, tw_worker *lead) {
     sink_op *self = (sink_op *)op;
     self->sink = op->node->sink.connector;
     const tw_sink_class *class = self->sink->class;
+    self->takes_flushes = self->table || class->flush;
+    /* The file that is there may be from before the last commit of an earlier run, or from another program. */
+    self->sink->is_unflushed = self->table != NULL;
+    self->sink->gets_one_commit = op->node->facts.is_finite;
     return class->open ? class->open(self->sink, op->circuit->arena->memory, lead->all, &lead->error) : TW_OK;
 }
 
@@ -180,6 +225,7 @@ static tw_status init(tw_op *op) {
     sink_op *self = (sink_op *)op;
     self->deferred = tw_batch_make(&self->held.shape, op->circuit->arena->memory);
     self->commits = tw_buffer_make(op->circuit->arena->memory);
+    TW_TRY(node->sink.is_snapshot ? tw_kept_table_create(op, &self->table) : TW_OK);
     return tw_backlog_init(&self->held, tw_op_shape(op, node, op->observed), tw_workers_count(op->circuit->workers),
                            op->circuit->arena);
 }
@@ -189,12 +235,14 @@ static void destroy(tw_op *op) {
     if (self->sink && self->sink->class->close) {
         self->sink->class->close(self->sink);
     }
+    tw_kept_table_free(self->table);
     tw_backlog_free(&self->held);
     tw_batch_free(&self->deferred);
     tw_buffer_free(&self->commits);
 }
 
 const tw_op_class *tw_sink_op_class(void) {
-    static const tw_op_class class = {.size = sizeof(sink_op), .init = init, .push = push, .destroy = destroy};
+    static const tw_op_class class = {
+        .size = sizeof(sink_op), .init = init, .push = push, .finish = finish, .destroy = destroy};
     return &class;
 }

@@ -14,6 +14,10 @@ TW_MUST_CHECK tw_status tw_sink_op_publish(tw_op *op, tw_worker *lead);
 TW_MUST_CHECK tw_status tw_sink_op_defer(tw_op *op, uint64_t time, tw_worker *lead);
 /* Publishes, and if the sink has had changes since the last call, has it make them last and renew `position`. */
 TW_MUST_CHECK tw_status tw_sink_op_settle(tw_op *op, tw_buffer *position, tw_worker *lead);
+/* By tw_steady_ms(), or TW_NEVER if the sink has nothing to flush. */
+uint64_t tw_sink_op_flush_at_ms(const tw_op *op);
+/* Does nothing if so. */
+TW_MUST_CHECK tw_status tw_sink_op_flush(tw_op *op, tw_worker *lead);
 /* Its sources have ended. Later calls do nothing. */
 TW_MUST_CHECK tw_status tw_sink_op_end(tw_op *op, tw_worker *lead);
 

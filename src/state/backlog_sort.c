@@ -24,6 +24,7 @@ static tw_bytes key_of(const void *item) {
 static tw_status list_rows(sorting *job, const tw_chunk *chunk, tw_worker *lead) {
     for (uint32_t row = 0; row < chunk->row_count; row++) {
         job->key.size = 0;
+        TW_TRY(tw_buffer_reserve(&job->key, 0));
         for (uint32_t index = 0; index < job->by.count; index++) {
             tw_value value = tw_column_get(&chunk->columns[job->by.at[index]], row);
             TW_TRY(tw_order_key_append(&job->key, &value));

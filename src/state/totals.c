@@ -1,7 +1,17 @@
 #include "state/totals.h"
 
+static tw_status save_total(const tw_key_table *table, const tw_entry *entry, tw_buffer *out) {
+    return tw_buffer_append(out, tw_entry_payload(table, entry), sizeof(int64_t));
+}
+
+static tw_status load_total(tw_key_table *table, tw_entry *entry, tw_saved *saved) {
+    *(int64_t *)tw_entry_payload(table, entry) += (int64_t)tw_saved_word(saved);
+    return TW_OK;
+}
+
 void tw_totals_init(tw_totals *totals, tw_layout row, uint32_t column_count, tw_memory *memory) {
-    tw_key_table_init(&totals->rows, row, sizeof(int64_t), NULL, totals, memory);
+    static const tw_payload_class payload = {save_total, load_total};
+    tw_key_table_init(&totals->rows, row, sizeof(int64_t), &payload, totals, memory);
     totals->column_count = column_count;
 }
 
@@ -85,4 +95,25 @@ tw_status tw_totals_drain(tw_totals *totals, tw_receiver to, tw_worker *lead) {
     TW_TRY(tw_key_table_each_touched(&totals->rows, hand_on_one_sign, &(draining){totals, to, false}, lead));
     tw_totals_clear(totals);
     return TW_OK;
+}
+
+static tw_status forget_zeros(void *context, tw_entry *const *entries, uint32_t count, tw_worker *worker) {
+    (void)worker;
+    tw_totals *totals = context;
+    for (uint32_t at = 0; at < count; at++) {
+        entries[at]->flags = 0;
+        if (*total_of(totals, entries[at]) == 0) {
+            tw_key_table_remove(&totals->rows, entries[at]);
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_totals_keep(tw_totals *totals, tw_worker *lead) {
+    TW_TRY(tw_key_table_each_touched(&totals->rows, forget_zeros, totals, lead));
+    return tw_key_table_tidy(&totals->rows, lead);
+}
+
+tw_status tw_totals_each(tw_totals *totals, tw_receiver to, tw_worker *lead) {
+    return tw_key_table_each(&totals->rows, hand_on_one_sign, &(draining){totals, to, false}, lead);
 }

@@ -1,4 +1,4 @@
-/* totals.h: a weighted set of rows, in which the weights of equal rows add up. It is emptied within each commit. */
+/* totals.h: a weighted set of rows, in which the weights of equal rows add up. Each commit drains or keeps it. */
 #ifndef TW_STATE_TOTALS_H
 #define TW_STATE_TOTALS_H
 
@@ -25,5 +25,10 @@ TW_MUST_CHECK tw_status tw_totals_add(tw_totals *totals, const tw_chunk *chunk, 
 bool tw_totals_cancel(const tw_totals *totals);
 /* Hands on the rows with negative totals, then those with positive ones, from several workers, and clears the set. */
 TW_MUST_CHECK tw_status tw_totals_drain(tw_totals *totals, tw_receiver to, tw_worker *lead);
+
+/* Instead, ends a commit by forgetting only the rows whose totals are zero. */
+TW_MUST_CHECK tw_status tw_totals_keep(tw_totals *totals, tw_worker *lead);
+/* Hands on the rows that are kept and have positive totals, from several workers. */
+TW_MUST_CHECK tw_status tw_totals_each(tw_totals *totals, tw_receiver to, tw_worker *lead);
 
 #endif

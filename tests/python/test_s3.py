@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import thalweg as pw
@@ -87,6 +89,19 @@ def proxy(folder):
 
 
 # Reading as files are read
+
+
+def test_parquet_objects_give_their_schema_and_their_changes(folder, tmp_path):
+    def put(name, values):
+        pq.write_table(pa.table({"n": values}), tmp_path / name)
+        folder.put(name, (tmp_path / name).read_bytes())
+
+    put("a", [1, 2])
+    folder.put("_SUCCESS", "done")
+    assert rows(folder.read("parquet")) == [(1,), (2,)]
+    assert news(folder.read("parquet"), config(tmp_path / "state")) == [(1, 1), (2, 1)]
+    put("a", [1, 3])
+    assert news(folder.read("parquet"), config(tmp_path / "state")) == [(2, -1), (3, 1)]
 
 
 @pytest.mark.parametrize("format", ["csv", "json"])

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import fnmatch
+import functools
 import re
 
+from thalweg.io import _parquet
 from thalweg.io._store import Busy, Entry, Store
 
 TYPE_CHECKING = False
@@ -26,13 +28,12 @@ _UNREADABLE_KEYS = "The client reads no key with a control character, or with a 
 
 
 class Bucket(Store):
-    def __init__(
-        self, settings: AwsS3Settings, bucket: str, prefix: str, path_filter: str | None, skips_contents: bool
-    ) -> None:
+    def __init__(self, settings: AwsS3Settings, bucket: str, prefix: str, path_filter: str | None, format: str) -> None:
         self._client = settings._connect(bucket, "", _CLIENT_OPTIONS, retry_config={"max_retries": 0})
         self._prefix = prefix
         self._is_wanted = re.compile(_glob_as_regex("*" if path_filter is None else path_filter)).fullmatch
-        self._skips_contents = skips_contents
+        self._skips_contents = format == "only_metadata"
+        self._skips_markers = format == "parquet"
         # The client lists the marker "folder/" as an empty object "folder". Only asking for that tells them apart.
         self._markers: set[tuple[str, str]] = set()
 
@@ -42,10 +43,27 @@ class Bucket(Store):
             key = found["path"]
             if f"{key}/".startswith(self._prefix):
                 self.refusal_if_empty = None
-            if key.startswith(self._prefix) and self._is_wanted(key):
+            if key.startswith(self._prefix) and self._is_wanted(key) and not self._is_marker(key):
                 entry = self._entry_of(found)
                 if (key, entry.version) not in self._markers:
                     yield entry
+
+    def _is_marker(self, key: str) -> bool:
+        return self._skips_markers and key != self._prefix and _parquet.is_marker(key.rpartition("/")[2])
+
+    def parquet_schema(self, address: str) -> type:
+        """Downloads only a footer."""
+
+        def open_bytes(entry: Entry) -> _parquet.Bytes:
+            def read_at(offset: int, size: int) -> bytes:
+                with _translated(entry.name):
+                    return bytes(self._client.get_range(entry.name, start=offset, length=size))
+
+            return _parquet.Bytes(read_at, entry.details["size"])
+
+        return _parquet.first_schema(
+            ((entry.name, functools.partial(open_bytes, entry)) for entry in self.list()), address
+        )
 
     def _list_from_prefix(self) -> Iterator[ObjectMeta]:
         """The client lists only folders. Keys come in order, so a prefix is a stretch of its folder's listing."""

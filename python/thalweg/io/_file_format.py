@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from thalweg import _engine
 from thalweg._caller import choose
 from thalweg._schema import schema_from_types
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from thalweg._engine import Plan, _Table
     from thalweg._schema import Schema
 
-RECORD_FORMATS = {"csv": _engine.FORMAT_CSV, "json": _engine.FORMAT_JSON_LINES}
+RECORD_FORMATS = {"csv": _engine.FORMAT_CSV, "json": _engine.FORMAT_JSON_LINES, "parquet": _engine.FORMAT_PARQUET}
 BYTES_FORMATS = {"binary": _engine.FORMAT_BINARY, "only_metadata": _engine.FORMAT_BINARY}
 FORMATS = {
     **RECORD_FORMATS,
@@ -58,6 +60,7 @@ class FileFormat:
         self._contents = (
             kind,
             (csv_settings or CsvParserSettings())._dialect,
+            _parquet_reader(contents) if format == "parquet" else None,
             _sources.decoded_fields(contents, json_field_paths or {}),
             self.is_watched,
             _sources.is_append_only(contents),
@@ -84,6 +87,13 @@ class FormatSource(_sources.Connector):
     def shaped(self, plan: Plan, rows: _Table) -> _Table:
         """Gives the rows that the engine decodes the columns and ids of the schema."""
         return self.with_key_as_id(plan, self.select_fields(plan, rows, self.format._engine_names))
+
+
+def _parquet_reader(schema: type[Schema]) -> object:
+    from thalweg.io import _parquet
+
+    _parquet.load()
+    return functools.partial(_parquet.read_batches, list(schema.__columns__))
 
 
 def _schema_for(kind: int, schema: type | None) -> type[Schema]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from thalweg._caller import warn
+from thalweg._caller import choose, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +50,18 @@ def backlog_rows(max_backlog_size: int | None) -> int:
 def batch_rows(max_batch_size: int | None) -> int:
     """In the engine's form, where 0 stands for no bound."""
     return _limit("max_batch_size", max_batch_size, least=1)
+
+
+def is_snapshot(output_table_type: str) -> bool:
+    return choose("output_table_type", output_table_type, {"stream_of_changes": False, "snapshot": True})
+
+
+def interval_ms(min_commit_frequency: int | None) -> int:
+    if isinstance(min_commit_frequency, bool) or not isinstance(min_commit_frequency, int | None):
+        raise TypeError(f"min_commit_frequency must be a whole number or None, not {min_commit_frequency!r}")
+    if (min_commit_frequency or 0) < 0:
+        raise ValueError(f"min_commit_frequency must not be negative, unlike {min_commit_frequency!r}")
+    return min(min_commit_frequency or 0, 2**63)
 
 
 def seconds(parameter: str, interval: object) -> float:

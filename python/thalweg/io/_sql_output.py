@@ -39,7 +39,7 @@ class SqlSink(TableSink):
     ) -> None:
         super().__init__(table, sort_by)
         self.written_fields = [(column, term.dtype.for_engine) for column, term in table._columns.items()]
-        is_snapshot = choose("output_table_type", output_table_type, {"stream_of_changes": False, "snapshot": True})
+        is_snapshot = _options.is_snapshot(output_table_type)
         key = self.positions_of("primary_key", table, primary_key)
         if is_snapshot and not key:
             raise ValueError("a snapshot needs the columns that identify a row, as in primary_key=[table.name]")

@@ -12,7 +12,7 @@ from thalweg.io._sinks import TableSink, add_sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
     import pandas as pd
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from thalweg._table.table import Table
 
 __all__ = ["read", "write"]
+
+BY_OUTPUT: Any = ...  # The default of min_commit_frequency, where None means no wait.
 
 
 class _FileSource(FormatSource):
@@ -53,10 +55,10 @@ def read(
 
     Args:
         path: A file, a folder or a glob. A folder is read with all that is below it.
-        format: "csv" or "json", for records that fit `schema`. The others give one column, `data`: "plaintext" a row
-            for each line, and "plaintext_by_file" and "binary" a row for each file. "only_metadata" gives a row for
-            each file too, but just the column `_metadata`, and opens none.
-        schema: The columns to read.
+        format: "csv", "json" or "parquet", for records that fit `schema`. The others give one column, `data`:
+            "plaintext" a row for each line, and "plaintext_by_file" and "binary" a row for each file. "only_metadata"
+            gives a row for each file too, but just the column `_metadata`, and opens none.
+        schema: The columns to read. For Parquet, the default is those of the first file.
         mode: "static" reads the files once. "streaming" follows them for ever, as they are added, edited and deleted.
         csv_settings: How CSV is punctuated.
         json_field_paths: A JSON Pointer, such as "/user/name", for each column that is not a top-level key.
@@ -72,6 +74,8 @@ def read(
     name = _options.connector_name(name, kwargs)
     if object_pattern != "*":
         warn("object_pattern is deprecated: put the glob in the path, as in 'logs/**/*.txt'", DeprecationWarning)
+    if format == "parquet" and schema is None:
+        schema = _parquet_schema(os.fsdecode(path), object_pattern)
     file_format = FileFormat(
         FORMATS,
         format,
@@ -89,16 +93,40 @@ def read(
     return source.table(is_endless=file_format.is_watched)
 
 
-class FileSink(TableSink):
-    """A change log in the file at `path`."""
+def _parquet_schema(path: str, object_pattern: str) -> type:
+    import fnmatch
+    import functools
+    import glob
 
-    def __init__(self, table: Table, path: bytes, format: int, sort_by: Iterable[ColumnReference] | None) -> None:
-        super().__init__(table, sort_by)
-        self.path = path
-        self._format = format
+    from thalweg.io import _parquet
+
+    def files() -> Iterator[str]:
+        for match in [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True)):
+            if not _parquet.is_marker(os.path.basename(match)) or _parquet.is_marker(os.path.basename(path)):
+                yield match
+            for folder, inner, names in os.walk(match):
+                inner.sort()
+                wanted = sorted(name for name in fnmatch.filter(names, object_pattern) if not _parquet.is_marker(name))
+                yield from (os.path.join(folder, name) for name in wanted)
+
+    openers = ((name, functools.partial(open, name, "rb")) for name in files() if os.path.isfile(name))
+    return _parquet.first_schema(openers, path)
+
+
+class FileSink(TableSink):
+    """A change log or a snapshot at `path`."""
+
+    path: bytes
+    format: int
+    is_snapshot: bool
+    interval_ms: int
+    make_writer: Callable[[], object] | None = None  # For Parquet.
 
     def build(self, lowering: Lowering, frame: Frame) -> None:
-        lowering.plan.write_file(frame.table, self.path, self._format, self.sort_by)
+        writer = self.make_writer() if self.make_writer else None
+        lowering.plan.write_file(
+            frame.table, self.path, self.format, self.is_snapshot, self.interval_ms, writer, self.sort_by
+        )
 
 
 def write(
@@ -108,16 +136,32 @@ def write(
     *,
     name: str | None = None,
     sort_by: Iterable[ColumnReference] | None = None,
+    output_table_type: str = "stream_of_changes",
+    min_commit_frequency: int | None = BY_OUTPUT,
 ) -> None:
-    """Have a run log a table's changes to a file, which it empties first unless it resumes an earlier run.
-
-    Each line has the columns, the commit's `time`, and a `diff` of 1 for an addition or -1 for a retraction.
+    """Have a run log a table's changes to a file, or keep a file equal to the table.
 
     Args:
         table: The table to write.
-        filename: The file. A run that would also read it, or write it twice, is refused.
-        format: "csv" or "json".
+        filename: The file; for a Parquet log, a folder. A run that would also read it, or write it twice, is refused.
+        format: "csv", "json" or "parquet".
         name: A name for the sink.
-        sort_by: Columns of `table` that order the lines of each commit.
+        sort_by: Columns of `table` that order the lines of each commit, or of the snapshot.
+        output_table_type: "stream_of_changes" adds a line for each change, with the commit's `time` and a `diff` of 1
+            or -1. The log is emptied first, unless the run resumes an earlier one. "snapshot" replaces the file with
+            the table's rows.
+        min_commit_frequency: The least milliseconds between two writes: by default 1,000 for a snapshot, 60,000 for a
+            Parquet log, and otherwise 0. None is 0 too. What still waits is written when the run ends.
     """
-    add_sink(FileSink(table, os.fsencode(filename), choose("format", format, RECORD_FORMATS), sort_by), name)
+    sink = FileSink(table, sort_by)
+    sink.path = os.fsencode(filename)
+    sink.format = choose("format", format, RECORD_FORMATS)
+    sink.is_snapshot = _options.is_snapshot(output_table_type)
+    usual_ms = 1000 if sink.is_snapshot else 60_000 if format == "parquet" else 0
+    sink.interval_ms = usual_ms if min_commit_frequency is BY_OUTPUT else _options.interval_ms(min_commit_frequency)
+    if format == "parquet":
+        from thalweg.io import _parquet
+
+        _parquet.load()
+        sink.make_writer = _parquet.Writer
+    add_sink(sink, name)

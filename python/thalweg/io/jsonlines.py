@@ -43,6 +43,8 @@ def write(
     *,
     name: str | None = None,
     sort_by: Iterable[ColumnReference] | None = None,
+    output_table_type: str = "stream_of_changes",
+    min_commit_frequency: int | None = fs.BY_OUTPUT,
 ) -> None:
-    """Have a run log a table's changes as JSON Lines. The options are those of `pw.io.fs.write`."""
-    fs.write(table, filename, "json", name=name, sort_by=sort_by)
+    """Have a run write a table as JSON Lines. The options are those of `pw.io.fs.write`."""
+    fs.write(format="json", **locals())

@@ -203,11 +203,11 @@ def read(
     Args:
         path: What the keys start with, so "data" takes in "data2/x" too, and "data/" does not. It may name the bucket,
             as in "s3://bucket/data/".
-        format: "csv" or "json", for records that fit `schema`. The others give one column, `data`: "plaintext" a row
-            for each line, and "plaintext_by_object" and "binary" a row for each object. "only_metadata" gives a row for
-            each object too, but just the column `_metadata`, and downloads none.
+        format: "csv", "json" or "parquet", for records that fit `schema`. The others give one column, `data`:
+            "plaintext" a row for each line, and "plaintext_by_object" and "binary" a row for each object.
+            "only_metadata" gives a row for each object too, but just the column `_metadata`, and downloads none.
         aws_s3_settings: How to reach the bucket. By default, the `AWS_` variables say.
-        schema: The columns to read.
+        schema: The columns to read. For Parquet, the default is those of the first object.
         mode: "static" reads the objects once. "streaming" follows them for ever, as they are added, replaced and
             deleted.
         with_metadata: Add the Json column `_metadata`, with the `path`, `size`, `modified_at` and `seen_at` of each
@@ -232,6 +232,13 @@ def read(
     check_positive(downloader_threads_count=thread_count)
     bucket, prefix = settings._locate(path)
     prefix += "/" if prefix and path.endswith("/") else ""
+    address = f"s3://{bucket}/{prefix}"
+
+    def open_bucket(_warn: object = None) -> Bucket:
+        return Bucket(settings, bucket, prefix, path_filter, format)
+
+    if format == "parquet" and schema is None:
+        schema = open_bucket().parquet_schema(address)
     file_format = FileFormat(
         _FORMATS,
         format,
@@ -244,8 +251,8 @@ def read(
         autocommit_duration_ms=autocommit_duration_ms,
     )
     return read_objects(
-        f"s3://{bucket}/{prefix}",
-        lambda _: Bucket(settings, bucket, prefix, path_filter, file_format.skips_contents),
+        address,
+        open_bucket,
         file_format,
         name=_options.connector_name(name, kwargs),
         refresh_seconds=_REFRESH_SECONDS,

@@ -97,24 +97,36 @@ static uint64_t line_of_fault(emission *self, const tw_bad_record *bad) {
     return self->lines.lines_before + 1;
 }
 
+static const char *advice(const tw_worker *worker) {
+    return tw_workers_continue_on_error(worker->all)
+               ? ""
+               : ". Fix the file, or pass terminate_on_error=False to pw.run() to log bad records and go on";
+}
+
 static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worker *worker) {
     emission *self = context;
     if (self->is_retraction || self->file->was_reported) {
         return TW_OK;
     }
     bool is_in_field = bad->field != TW_NO_FIELD;
-    const char *advice = ". Fix the file, or pass terminate_on_error=False to pw.run() to log bad records and go on";
     return tw_report(worker, self->emitter->origin, TW_BAD_INPUT,
                      "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s%s", self->file->path, line_of_fault(self, bad),
                      column_at(self->batch->bytes.data, bad->offset), is_in_field ? ", field \"" : "",
                      is_in_field ? self->emitter->format->fields[bad->field].name : "", is_in_field ? "\"" : "",
-                     bad->cause, tw_workers_continue_on_error(worker->all) ? "" : advice);
+                     bad->cause, advice(worker));
 }
 
 tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, tw_bytes start,
                                const tw_bad_record *bad, tw_worker *worker) {
     tw_record_batch batch = {start, &(tw_span){0, 0}, 1};
     return on_bad_record(&(emission){.emitter = emitter, .file = file, .batch = &batch}, bad, worker);
+}
+
+tw_status tw_report_bad_file(const tw_emitter *emitter, const tw_record_file *file, const tw_bad_record *bad,
+                             tw_worker *worker) {
+    return file->was_reported
+               ? TW_OK
+               : tw_report(worker, emitter->origin, TW_BAD_INPUT, "%s: %s%s", file->path, bad->cause, advice(worker));
 }
 
 tw_status tw_report_unreadable(const tw_emitter *emitter, const char *path, tw_worker *worker) {
@@ -205,19 +217,33 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     return TW_OK;
 }
 
+static tw_status prepare_ids(emission *self, tw_arena *scratch) {
+    if (!self->emitter->wants_ids) {
+        return TW_OK;
+    }
+    self->path_size = strlen(self->file->path);
+    size_t key_size = self->path_size + sizeof(uint64_t);
+    self->id_keys = tw_arena_alloc(scratch, KEYS_AT_ONCE * key_size);
+    TW_TRY_ALLOC(self->id_keys);
+    for (size_t key = 0; key < KEYS_AT_ONCE; key++) {
+        memcpy(self->id_keys + (key * key_size), self->file->path, self->path_size);
+    }
+    return TW_OK;
+}
+
+tw_status tw_emit_decoded(tw_emitter *emitter, const tw_record_file *file, tw_decoded *rows, uint64_t file_offset,
+                          bool is_retraction, tw_worker *worker) {
+    tw_record_batch batch = {.spans = &(tw_span){0, file_offset}, .span_count = 1};
+    emission self = {.emitter = emitter, .file = file, .batch = &batch, .is_retraction = is_retraction};
+    TW_TRY(prepare_ids(&self, &worker->scratch));
+    return on_rows(&self, rows, worker);
+}
+
 tw_status tw_emit_batch(tw_emitter *emitter, const tw_record_file *file, const tw_record_batch *batch,
                         bool is_retraction, tw_worker *worker) {
     emission self = {.emitter = emitter, .file = file, .batch = batch, .is_retraction = is_retraction};
     tw_arena_mark mark = tw_arena_here(&worker->scratch);
-    if (emitter->wants_ids) {
-        self.path_size = strlen(file->path);
-        size_t key_size = self.path_size + sizeof(uint64_t);
-        self.id_keys = tw_arena_alloc(&worker->scratch, KEYS_AT_ONCE * key_size);
-        TW_TRY_ALLOC(self.id_keys);
-        for (size_t key = 0; key < KEYS_AT_ONCE; key++) {
-            memcpy(self.id_keys + (key * key_size), file->path, self.path_size);
-        }
-    }
+    TW_TRY(prepare_ids(&self, &worker->scratch));
     tw_decode_job job = {&file->header, batch->bytes, emitter->wants_ids, on_rows, on_bad_record, &self};
     TW_TRY(tw_decode(emitter->decoder, &job, worker));
     tw_arena_rewind(&worker->scratch, mark);

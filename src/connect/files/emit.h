@@ -9,6 +9,7 @@
 typedef struct {
     const tw_format *format;
     tw_decoder *decoder;
+    const bool *is_used; /* For each field. */
     const char *origin;
     bool has_metadata, skips_contents; /* As in tw_read_options. */
     bool wants_ids, wants_metadata, keeps_order;
@@ -51,6 +52,9 @@ TW_MUST_CHECK tw_status tw_emit_batch(tw_emitter *emitter, const tw_record_file 
 /* The same for records that lie together in the file. */
 TW_MUST_CHECK tw_status tw_emit_records(tw_emitter *emitter, const tw_record_file *file, tw_bytes records,
                                         uint64_t file_offset, bool is_retraction, tw_worker *worker);
+/* For rows that were decoded elsewhere. Their `record_ends` count from `file_offset`. */
+TW_MUST_CHECK tw_status tw_emit_decoded(tw_emitter *emitter, const tw_record_file *file, tw_decoded *rows,
+                                        uint64_t file_offset, bool is_retraction, tw_worker *worker);
 /* Decodes records only to see whether any is bad. */
 TW_MUST_CHECK tw_status tw_records_are_good(const tw_emitter *emitter, const tw_record_file *file, tw_bytes records,
                                             bool *are_good, tw_worker *worker);
@@ -58,6 +62,9 @@ TW_MUST_CHECK tw_status tw_records_are_good(const tw_emitter *emitter, const tw_
 /* `start` is the file's first bytes. Gives TW_OK if the run goes on. */
 TW_MUST_CHECK tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, tw_bytes start,
                                              const tw_bad_record *bad, tw_worker *worker);
+/* The same for a fault that has no line. */
+TW_MUST_CHECK tw_status tw_report_bad_file(const tw_emitter *emitter, const tw_record_file *file,
+                                           const tw_bad_record *bad, tw_worker *worker);
 /* For a failed call of base/os_file.h. Gives TW_OK if the run goes on. */
 TW_MUST_CHECK tw_status tw_report_unreadable(const tw_emitter *emitter, const char *path, tw_worker *worker);
 uint64_t tw_count_line_feeds(const char *data, size_t size);

@@ -32,6 +32,7 @@ bool tw_is_editor_name(const char *name) {
         ".*.kate-swp",      /* Kate */
         ".goutputstream-*", /* gedit */
         "*___jb_???___",    /* JetBrains */
+        ".*.thalweg",       /* Our own drafts. */
     };
     return matches_any(globs, TW_COUNT_OF(globs), name);
 }
@@ -46,4 +47,10 @@ bool tw_is_staging_name(const char *name) {
         "*.tmp",          "*.tmp.*", "*.temp", "*.part", "*.crdownload",
     };
     return matches_any(globs, TW_COUNT_OF(globs), name);
+}
+
+bool tw_is_part_name(const char *name) {
+    static const char start[] = "part-";
+    size_t digit_count = strncmp(name, start, strlen(start)) == 0 ? strspn(name + strlen(start), "0123456789") : 0;
+    return digit_count > 0 && strcmp(name + strlen(start) + digit_count, ".parquet") == 0;
 }

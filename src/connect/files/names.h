@@ -10,5 +10,7 @@ bool tw_name_matches(const char *glob, const char *name);
 bool tw_is_editor_name(const char *name);
 /* Usually a file that is about to be renamed or removed. But data could have such a name too. */
 bool tw_is_staging_name(const char *name);
+/* Whether a Parquet change log would give a file this name. */
+bool tw_is_part_name(const char *name);
 
 #endif

@@ -1,11 +1,13 @@
 #include "connect/files/overlap.h"
 
 #include "base/os_place.h"
+#include "connect/files/names.h"
 
 typedef struct {
     const tw_pattern *pattern;
     bool is_watched;
     tw_place output;
+    bool is_log_folder; /* The output is a folder of parts. */
 } search;
 
 /* A part with wildcards is also a plain name, once something has that name. */
@@ -14,7 +16,24 @@ static bool would_want(const search *self, const tw_path_node *folder, const cha
            tw_pattern_match(self->pattern, folder->parts, ~(tw_part_set)0, name).is_wanted;
 }
 
+static bool is_at(const tw_path_node *folder, const tw_stamp *stamp) {
+    return folder->device == stamp->device && folder->inode == stamp->inode;
+}
+
+/* The folder may be newer than the tree. */
+static bool would_want_parts(const search *self, const tw_path_node *folder) {
+    static const char name[] = "part-0.parquet";
+    tw_part_set parts = tw_pattern_match(self->pattern, folder->parts, folder->literal_parts, self->output.name).parts;
+    return is_at(folder, &self->output.file)
+               ? would_want(self, folder, name)
+               : is_at(folder, &self->output.folder) && tw_pattern_match(self->pattern, parts, 0, name).is_wanted;
+}
+
 static bool leads_to_output(const search *self, const tw_path_node *node) {
+    if (self->is_log_folder) {
+        return node->kind == TW_PATH_FILE && is_at(node->parent, &self->output.file) &&
+               tw_is_part_name(tw_node_name(node));
+    }
     bool is_read = node->kind == TW_PATH_FILE ||
                    (self->is_watched && node->is_link && would_want(self, node->parent, tw_node_name(node)));
     bool could = node->is_link || tw_place_may_have_name(&self->output, tw_node_name(node));
@@ -34,14 +53,18 @@ static const tw_path_node *find_output(const search *self, const tw_path_node *f
             return node;
         }
     }
-    bool holds_output = folder->device == self->output.folder.device && folder->inode == self->output.folder.inode;
-    return self->is_watched && holds_output && would_want(self, folder, self->output.name) ? folder : NULL;
+    bool would_find = self->is_log_folder
+                          ? would_want_parts(self, folder)
+                          : is_at(folder, &self->output.folder) && would_want(self, folder, self->output.name);
+    return self->is_watched && would_find ? folder : NULL;
 }
 
 tw_status tw_check_overlap(const tw_tree *tree, bool is_watched, const char *path, tw_error *err) {
     search self = {.pattern = tree->pattern, .is_watched = is_watched};
-    bool could_be_read = tw_path_place(path, &self.output) && (self.output.file.kind == TW_PATH_FILE ||
-                                                               (is_watched && self.output.file.kind == TW_PATH_ABSENT));
+    bool could_be_read = tw_path_place(path, &self.output) &&
+                         (self.output.file.kind == TW_PATH_FILE || self.output.file.kind == TW_PATH_FOLDER ||
+                          (is_watched && self.output.file.kind == TW_PATH_ABSENT));
+    self.is_log_folder = self.output.file.kind == TW_PATH_FOLDER;
     const tw_path_node *found = could_be_read ? find_output(&self, tree->root) : NULL;
     if (!found) {
         return TW_OK;

@@ -43,19 +43,23 @@ bool tw_pattern_wants_files(const tw_pattern *pattern, tw_part_set parts) {
 }
 
 /* An editor's file is wanted only by a glob that spells out its kind, such as `*~`. */
-static bool is_data(const char *glob, const char *name) { return !tw_is_editor_name(name) || tw_is_editor_name(glob); }
+static bool is_data(const tw_pattern *pattern, const char *glob, const char *name) {
+    bool is_marker = pattern->skips_markers && (name[0] == '.' || name[0] == '_') && glob[0] != name[0];
+    return !is_marker && (!tw_is_editor_name(name) || tw_is_editor_name(glob));
+}
 
 tw_match tw_pattern_match(const tw_pattern *pattern, tw_part_set parts, tw_part_set literal_parts, const char *name) {
     tw_match match = {.parts = parts & (pattern->deep_parts | tw_part(pattern->part_count))};
     if (parts & tw_part(pattern->part_count)) {
-        match.is_wanted = tw_name_matches(pattern->name_pattern, name) && is_data(pattern->name_pattern, name);
+        match.is_wanted = tw_name_matches(pattern->name_pattern, name) && is_data(pattern, pattern->name_pattern, name);
     }
     for (tw_part_set left = parts & ~match.parts; left; left &= left - 1) {
         uint32_t index = (uint32_t)__builtin_ctzll(left);
         const char *part = pattern->parts[index];
         if (literal_parts & tw_part(index) ? strcmp(part, name) == 0 : tw_name_matches(part, name)) {
             match.parts |= tw_part(index + 1);
-            match.is_wanted |= index + 1 == pattern->part_count && !pattern->wants_only_folders && is_data(part, name);
+            match.is_wanted |=
+                index + 1 == pattern->part_count && !pattern->wants_only_folders && is_data(pattern, part, name);
         }
     }
     match.parts = skip_deep_parts(pattern, match.parts);

@@ -19,6 +19,7 @@ typedef struct {
     tw_part_set deep_parts;    /* Those that are `**`. */
     bool wants_only_folders;   /* It ends in a slash. */
     const char *name_pattern;
+    bool skips_markers; /* Names that start with a dot or an underscore, as Spark's _SUCCESS does, are not data. */
 } tw_pattern;
 
 /* Drops repeated slashes and a leading `./`, as the paths that row ids hash do. `name_pattern` may be NULL. */

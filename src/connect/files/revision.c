@@ -1,6 +1,7 @@
 #include "connect/files/revision.h"
 
 #include "connect/files/diff.h"
+#include "connect/files/parquet.h"
 
 /* A piece to emit from the spool. */
 typedef struct {
@@ -56,7 +57,8 @@ static tw_status keep_block(tw_file_source *source, const tw_revision *into, con
     const tw_piece *twin = block->kind == TW_BLOCK_RECORDS ? tw_version_find(&into->file->version, &piece) : NULL;
     if (twin) {
         piece.slot = twin->slot;
-    } else if (!source->options.is_append_only || source->source.keeper) {
+    } else if (!source->options.is_append_only || source->source.keeper ||
+               source->options.format.kind == TW_FORMAT_PARQUET) {
         TW_TRY(tw_spool_write(source->spool, &piece, block->bytes.data, &worker->error));
     }
     if (block->kind == TW_BLOCK_HEADER) {
@@ -101,7 +103,8 @@ tw_status tw_revise_block(tw_file_source *source, const tw_revision *revision, c
     }
     TW_TRY(keep_block(source, revision, block, worker));
     tw_bytes records = {block->bytes.data + skipped, block->bytes.size - skipped};
-    if (block->kind == TW_BLOCK_HEADER || revision->kind == TW_CHANGE_REWRITTEN || (skipped && records.size == 0)) {
+    if (block->kind == TW_BLOCK_HEADER || source->options.format.kind == TW_FORMAT_PARQUET ||
+        revision->kind == TW_CHANGE_REWRITTEN || (skipped && records.size == 0)) {
         return TW_OK;
     }
     return tw_emit_records(&source->emitter, file, records, block->offset + skipped, false, worker);
@@ -204,9 +207,37 @@ static tw_status plan_read_records(emission *self, const tw_revision *at) {
     return TW_OK;
 }
 
+static tw_status emit_parquet(const emission *self, const tw_revision *at, const tw_version *version,
+                              bool is_retraction) {
+    bool is_kept = version == &at->file->version;
+    tw_record_file file = {.path = at->file->path,
+                           .contents = {-1, version, self->source->spool},
+                           .metadata = metadata_of(at, is_retraction),
+                           .was_reported = is_kept};
+    bool has_rows = is_kept ? tw_version_has_records(version) && !at->file->omitted_until
+                            : tw_version_has_records(version) || !self->source->options.is_watched;
+    return has_rows ? tw_emit_parquet(self->emitter, &file, tw_version_end(version), is_retraction, self->lead) : TW_OK;
+}
+
+/* A Parquet file is replaced whole. The rows that stay cancel out further on. */
+static tw_status revise_parquet(const emission *self, const tw_revision *at) {
+    bool is_described_anew = at->kind == TW_CHANGE_NONE && at->metadata->size && !self->source->options.is_append_only;
+    if (is_described_anew || at->kind == TW_CHANGE_REWRITTEN || at->kind == TW_CHANGE_GONE) {
+        TW_TRY(emit_parquet(self, at, &at->file->version, true));
+    }
+    if (is_described_anew) {
+        return emit_parquet(self, at, &at->file->version, false);
+    }
+    return tw_needs_reading(at->kind) ? emit_parquet(self, at, at->read, false) : TW_OK;
+}
+
 static tw_status emit_from_spool(emission *self, const tw_revision *revisions, size_t revision_count) {
     for (const tw_revision *at = revisions; at < revisions + revision_count; at++) {
         tw_change_kind kind = at->kind;
+        if (self->emitter->format->kind == TW_FORMAT_PARQUET) {
+            TW_TRY(revise_parquet(self, at));
+            continue;
+        }
         TW_TRY(!at->was_scanned && (kind == TW_CHANGE_NEW || kind == TW_CHANGE_APPENDED) ? plan_read_records(self, at)
                                                                                          : TW_OK);
         if (kind == TW_CHANGE_REWRITTEN) {

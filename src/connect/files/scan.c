@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "connect/files/parquet.h"
 
 /* With what it reads before and after itself, a range stays under 256 KiB. */
 enum { RANGE_BYTES = 248 << 10, RANGES_PER_LOOKAHEAD = 64, SEAM_BYTES = 64, TEST_RANGE_BYTES_PER_ROW = 8 };
@@ -13,7 +14,7 @@ typedef struct {
     tw_reading *readings;
     size_t count;
     size_t range_bytes;
-    bool is_whole_file;
+    bool is_whole_file, is_parquet;
     tw_mutex mutex; /* Guards each reading's `turn` and `ended_count`. Whose turn it is may change the rest. */
     tw_condition turn_passed;
 } scan;
@@ -105,6 +106,11 @@ static tw_header_result decode_header(range *self, bool is_all, tw_bad_record *b
 
 static tw_status read_header(range *self) {
     tw_reading *reading = self->reading;
+    if (self->scan->is_parquet && self->scan->job->may_be_unfinished &&
+        tw_look_at_parquet(&reading->file.contents, reading->stamp.size) == TW_PARQUET_UNFINISHED) {
+        reading->is_unfinished = reading->is_finished = true;
+        return TW_OK;
+    }
     tw_bad_record bad;
     tw_header_result result = decode_header(self, self->scan->is_whole_file, &bad);
     while (result == TW_HEADER_NEEDS_MORE && loaded_end(self) < reading->stamp.size && !self->is_short) {
@@ -177,7 +183,7 @@ static uint64_t find_end(const range *self, uint64_t start) {
 }
 
 static void guess(range *self) {
-    if (self->start == 0 || loaded_end(self) <= self->end) {
+    if (self->start == 0 || loaded_end(self) <= self->end || self->scan->is_parquet) {
         return;
     }
     tw_bytes own = slice(self, self->start - 1, self->end - 1);
@@ -191,6 +197,10 @@ static void guess(range *self) {
 static tw_status frame(range *self, uint64_t start) {
     uint64_t file_size = self->reading->stamp.size;
     self->records_start = start;
+    if (self->scan->is_parquet) {
+        self->records_end = TW_MIN(self->end, file_size);
+        return TW_OK;
+    }
     self->records_end = start == self->guessed_start && start > 0 ? self->guessed_end : find_end(self, start);
     while (self->records_end == 0 && !self->is_short) {
         uint64_t last = start + tw_last_boundary(self->scan->decoder, slice(self, start, loaded_end(self)));
@@ -336,7 +346,8 @@ tw_status tw_scan(const tw_scan_job *job, tw_reading *readings, size_t count, tw
                  .readings = readings,
                  .count = count,
                  .range_bytes = tw_range_bytes(lead->all),
-                 .is_whole_file = tw_format_is_whole_file(job->emitter->format->kind)};
+                 .is_whole_file = tw_format_is_whole_file(job->emitter->format->kind),
+                 .is_parquet = job->emitter->format->kind == TW_FORMAT_PARQUET};
     size_t task_count = 0;
     uint64_t total_size = 0;
     for (tw_reading *reading = readings; reading < readings + count; reading++) {

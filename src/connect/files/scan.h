@@ -5,7 +5,9 @@
  * only guess its start. It reads and frames by that guess, then waits to be told, and frames again if it was wrong.
  *
  * It is also told a hash of the bytes before its start. If it sees others there, the file is being rewritten and the
- * scan stops, so that no record is ever made of two versions. */
+ * scan stops, so that no record is ever made of two versions.
+ *
+ * A Parquet file has no records to find, so its blocks are just its ranges. */
 #ifndef TW_CONNECT_FILES_SCAN_H
 #define TW_CONNECT_FILES_SCAN_H
 
@@ -30,6 +32,7 @@ typedef struct {
 
     tw_stamp stamp;     /* When it was opened. Absent if it could not be. */
     bool was_disturbed; /* It vanished, shrank or was rewritten, so the blocks are only a beginning. */
+    bool is_unfinished; /* It cannot be read until its end has been written, so it gave no blocks. */
     tw_arena arena;     /* Lasts until its last block has been handed on. */
 
     /* The rest is the scan's own. */

@@ -5,7 +5,7 @@
 
 /* Bounds the memory for reading, however many files there are. */
 enum { MAX_FILES_AT_ONCE = 1024 };
-enum { MAX_COUNTED_FILES = 4096, MAX_SIZED_FILES = 64, SAMPLE_BYTES = 16 << 10 };
+enum { MAX_COUNTED_FILES = 4096, MAX_SIZED_FILES = 64, SAMPLE_BYTES = 16 << 10, PACKED_ROW_BYTES = 16 };
 
 /* Options */
 
@@ -26,6 +26,7 @@ tw_status tw_file_source_create(const tw_read_options *options, tw_arena *arena,
     tw_file_source *self = options->is_watched ? tw_watched_source_create(arena) : tw_static_source_create(arena);
     TW_TRY_ALLOC(self);
     TW_TRY(tw_pattern_parse(options->path, options->name_pattern, arena, &self->pattern, err));
+    self->pattern.skips_markers = options->format.kind == TW_FORMAT_PARQUET;
     TW_TRY(tw_file_source_init(self, options, arena, err));
     *out = &self->source;
     return TW_OK;
@@ -34,7 +35,7 @@ tw_status tw_file_source_create(const tw_read_options *options, tw_arena *arena,
 /* Facts */
 
 typedef struct {
-    bool needs_sizes;
+    bool needs_sizes, has_lines;
     uint64_t file_count, sized_count;
     double row_count; /* Of the files that were sized. */
 } census;
@@ -56,7 +57,7 @@ static tw_status count_file(void *context, tw_path_node *node) {
     if (self->needs_sizes && self->sized_count < MAX_SIZED_FILES && tw_file_open(node->path, &file, &stamp) &&
         file >= 0) {
         self->sized_count++;
-        self->row_count += (double)stamp.size * sample_rows_per_byte(file);
+        self->row_count += (double)stamp.size * (self->has_lines ? sample_rows_per_byte(file) : 1.0 / PACKED_ROW_BYTES);
     }
     tw_file_close(file);
     return ++self->file_count < MAX_COUNTED_FILES ? TW_OK : TW_CANCELLED;
@@ -64,7 +65,8 @@ static tw_status count_file(void *context, tw_path_node *node) {
 
 /* What goes wrong here goes wrong again, and is reported, when the files are read. */
 static uint64_t guess_rows(const tw_file_source *self) {
-    census found = {.needs_sizes = !tw_format_is_whole_file(self->options.format.kind)};
+    census found = {.needs_sizes = !tw_format_is_whole_file(self->options.format.kind),
+                    .has_lines = tw_format_can_grow(self->options.format.kind)};
     tw_memory *memory = tw_memory_create();
     if (memory) {
         tw_tree tree = {.pattern = &self->pattern,
@@ -104,6 +106,7 @@ tw_status tw_file_source_open(tw_file_source *self, tw_host *host, const bool *i
     self->host = host;
     self->arena = tw_arena_make(host->memory);
     self->emitter.format = &self->options.format;
+    self->emitter.is_used = is_observed + 1;
     self->emitter.origin = self->source.origin;
     self->emitter.keeps_order = self->source.keeps_order;
     self->emitter.wants_ids = is_observed[TW_ID];

@@ -1,5 +1,6 @@
 /* Files that are read once. */
 #include "connect/files/overlap.h"
+#include "connect/files/parquet.h"
 #include "connect/files/scan.h"
 #include "connect/files/source.h"
 #include "connect/files/tree.h"
@@ -113,22 +114,44 @@ static tw_status emit_block(void *context, tw_reading *reading, const tw_block *
                : TW_OK;
 }
 
+static tw_status read_parquet(tw_file_source *self, tw_reading *reading, tw_worker *lead) {
+    int *file = &reading->file.contents.descriptor;
+    if (!tw_file_open(reading->file.path, file, &reading->stamp)) {
+        return tw_report_unreadable(&self->emitter, reading->file.path, lead);
+    }
+    reading->was_disturbed = *file < 0;
+    reading->arena = tw_arena_make(self->host->memory);
+    tw_status status = self->emitter.wants_metadata && *file >= 0 ? describe_file(self, reading) : TW_OK;
+    if (status == TW_OK && *file >= 0) {
+        status = tw_emit_parquet(&self->emitter, &reading->file, reading->stamp.size, false, lead);
+    }
+    tw_arena_free(&reading->arena);
+    tw_file_close(*file);
+    return status;
+}
+
+static tw_status scan_files(static_source *self, tw_reading *readings, size_t count, tw_worker *lead) {
+    TW_TRY(tw_run_tasks(lead, count, tw_scan_cost(0, count), plan_reading, readings));
+    tw_scan_job job = {
+        .emitter = &self->base.emitter, .describe = describe_file, .on_block = emit_block, .context = self};
+    return tw_scan(&job, readings, count, lead);
+}
+
 static tw_status read_files(static_source *self, size_t count, tw_worker *lead) {
     tw_reading *readings = TW_ZEROS(&lead->scratch, tw_reading, count);
     tw_line_cursor *lines = TW_ZEROS(&lead->scratch, tw_line_cursor, count);
     TW_TRY_ALLOC(readings && lines);
+    bool is_parquet = self->base.options.format.kind == TW_FORMAT_PARQUET;
     size_t end = self->read_count + count;
     for (count = 0; self->read_count < end; self->read_count++) {
         const char *path = ((const char *const *)self->paths.data)[self->read_count];
         readings[count].file = (tw_record_file){.path = path, .lines = &lines[count]};
-        readings[count].context = size_if_split(self, self->read_count);
+        readings[count].context = is_parquet ? NULL : size_if_split(self, self->read_count);
         count += readings[count].context || tw_share_has(self->base.source.share, self->read_count);
     }
-    TW_TRY(tw_run_tasks(lead, count, tw_scan_cost(0, count), plan_reading, readings));
-    tw_scan_job job = {
-        .emitter = &self->base.emitter, .describe = describe_file, .on_block = emit_block, .context = self};
-    TW_TRY(tw_scan(&job, readings, count, lead));
+    TW_TRY(is_parquet ? TW_OK : scan_files(self, readings, count, lead));
     for (size_t index = 0; index < count; index++) {
+        TW_TRY(is_parquet ? read_parquet(&self->base, &readings[index], lead) : TW_OK);
         const uint64_t *agreed_size = readings[index].context;
         if (readings[index].was_disturbed || (agreed_size && *agreed_size != readings[index].stamp.size)) {
             TW_TRY(tw_report(lead, self->base.source.origin, TW_IO_FAILED,

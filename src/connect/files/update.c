@@ -115,12 +115,12 @@ static bool was_caught_in_a_save(const update *self, const change *at) {
 /* Drops what was read, where that emitted nothing and is not a state of the file that anyone meant. */
 static void reconsider_reading(update *self, change *at) {
     tw_timing *timing = &at->file->timing;
-    bool is_rewritten = at->verdict.kind == TW_CHANGE_REWRITTEN;
+    bool is_rewritten = at->verdict.kind == TW_CHANGE_REWRITTEN || self->emitter->format->kind == TW_FORMAT_PARQUET;
     if (at->reading->was_disturbed) {
         tw_watched_note(self->source, at->file, TW_FILE_SPOILED);
         timing->must_rest = true;
         at->verdict.kind = is_rewritten || !tw_version_has_records(&at->read) ? TW_CHANGE_UNSETTLED : at->verdict.kind;
-    } else if (at->reading->stamp.kind == TW_PATH_ABSENT) {
+    } else if (at->reading->stamp.kind == TW_PATH_ABSENT || at->reading->is_unfinished) {
         timing->is_rewritten = true;
         at->verdict.kind = TW_CHANGE_UNREADABLE;
     } else if (is_rewritten && was_caught_in_a_save(self, at)) {

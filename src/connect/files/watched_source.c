@@ -24,7 +24,7 @@ tw_status tw_watched_add(tw_watched_source *self, tw_path_node *node) {
     *file = (tw_watched_file){.node = node,
                               .timing = {.is_initial = !self->was_polled,
                                          .has_staging_name = tw_is_staging_name(tw_node_name(node)),
-                                         .is_one_record = tw_format_is_whole_file(self->base.options.format.kind)},
+                                         .is_one_record = !tw_format_can_grow(self->base.options.format.kind)},
                               .kept = tw_kept_file_make(node->path, memory)};
     node->file = file;
     tw_tree_hold(node);

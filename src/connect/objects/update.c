@@ -1,4 +1,5 @@
 /* A download is whole before it is read, and never changes, so none of a watched file's doubts arise here. */
+#include "connect/files/parquet.h"
 #include "connect/objects/source.h"
 
 static tw_revision revision_of(tw_object_change *change) {
@@ -42,7 +43,7 @@ static tw_status examine_append_only(const tw_file_source *source, tw_object_cha
     bool holds = false;
     TW_TRY(tw_version_verify(&kept->version, &contents, 0, UINT64_MAX, &holds, lead));
     bool has_grown = tw_download_size(change->download) > tw_version_end(&kept->version);
-    if (!holds || (has_grown && tw_format_is_whole_file(source->options.format.kind))) {
+    if (!holds || (has_grown && !tw_format_can_grow(source->options.format.kind))) {
         return tw_fail_not_append_only(source, kept, "what was read from it has changed", lead);
     }
     change->kind = has_grown ? TW_CHANGE_APPENDED : TW_CHANGE_NONE;
@@ -94,12 +95,26 @@ static tw_status read_downloads(tw_file_source *source, tw_object_change *change
             end++;
         }
     }
-    tw_scan_job job = {.emitter = &source->emitter, .on_block = on_block, .context = source};
+    bool is_parquet = source->options.format.kind == TW_FORMAT_PARQUET;
+    if (is_parquet && !follows_changes(source)) {
+        for (const tw_reading *reading = readings; reading < end; reading++) {
+            TW_TRY(tw_emit_parquet(&source->emitter, &reading->file, reading->planned_size, false, lead));
+        }
+        return TW_OK;
+    }
+    tw_scan_job job = {.emitter = &source->emitter,
+                       .may_be_unfinished = is_parquet && source->options.is_watched,
+                       .on_block = on_block,
+                       .context = source};
     TW_TRY(tw_scan(&job, readings, (size_t)(end - readings), lead));
     for (const tw_reading *reading = readings; reading < end; reading++) {
         tw_object_change *at = reading->context;
         tw_version_sort(&at->read);
         at->read.seam = reading->seam;
+        if (reading->is_unfinished) {
+            tw_warn(lead->all, source->source.origin,
+                    "%s has no Parquet footer, and gives no rows until it is replaced", reading->file.path);
+        }
     }
     return TW_OK;
 }

@@ -63,7 +63,7 @@ static tw_status run(program *self) {
     tw_object_options options = {
         .files = {.path = "store", .format = {.fields = &field, .field_count = 1}, .is_watched = self->is_watched}};
     tw_table *table = tw_read_objects(plan, &options, &self->objects);
-    assert_true(tw_write_file(table, &(tw_write_options){"log", TW_FORMAT_CSV, &(uint32_t){1}, 1}));
+    assert_true(tw_write_file(table, &(tw_write_options){"log", TW_FORMAT_CSV, &(uint32_t){1}, .sort_by_count = 1}));
     tw_run *started = NULL;
     tw_run_options run_options = {.thread_count = 2, .chunk_rows = 1, .persistence = self->persistence};
     assert_ok(tw_run_create(plan, &run_options, &started, &self->error));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from thalweg import _dtype
 from thalweg._caller import no_such_column
+from thalweg.io import _parquet
 from thalweg.io.deltalake import _columns
 
 TYPE_CHECKING = False
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
     from thalweg.io.deltalake._lake import Lake
     from thalweg.io.deltalake._log import DataFile
 
-_BATCH_ROWS = 1 << 17
-_BATCH_BYTES = 32 << 20
-_BUFFER_BYTES = 4 << 20
 _KNOWN_FEATURES = {
     *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint", "vacuumProtocolCheck"),
     *("variantType", "variantType-preview"),
@@ -78,16 +76,13 @@ class Layout:
 
     def _pieces(self, file: DataFile, skipped: int) -> Iterator[Any]:
         import pyarrow
-        import pyarrow.parquet
 
         try:
             with self._lake.files.open_input_file(file.path) as stream:
-                parquet = pyarrow.parquet.ParquetFile(
-                    stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
-                )
+                parquet = _parquet.open_file(stream)
                 present = set(parquet.schema_arrow.names)
                 wanted = [name for name in self._stored_names.values() if name in present]
-                for piece in parquet.iter_batches(_batch_rows(parquet.metadata), columns=wanted):
+                for piece in _parquet.batches_of(parquet, wanted):
                     if skipped < len(piece):
                         rest = piece.slice(skipped)
                         yield pyarrow.record_batch({name: self._column(name, rest, file) for name in self._types})
@@ -117,11 +112,6 @@ class Layout:
         if pyarrow.types.is_timestamp(column.type) and pyarrow.types.is_timestamp(wanted):
             return column.view(pyarrow.timestamp(column.type.unit, wanted.tz))
         return column.cast(wanted) if pyarrow.types.is_nested(wanted) and column.type != wanted else column
-
-
-def _batch_rows(metadata: Any) -> int:
-    size = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
-    return int(min(max(_BATCH_BYTES * metadata.num_rows // max(size, 1), 1), _BATCH_ROWS))
 
 
 def _without_deleted(piece: Any, kept: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from thalweg import _engine
-from thalweg._caller import choose
+from thalweg.io import _options
 from thalweg.io._sinks import TableSink, add_sink
 from thalweg.io.deltalake import _columns
 from thalweg.io.deltalake._lake import Lake
@@ -65,25 +65,17 @@ def write(
         table_optimizer: Compacts and vacuums old partitions.
     """
     sink = DeltaSink(table, sort_by)
-    sink.is_snapshot = choose("output_table_type", output_table_type, {"stream_of_changes": False, "snapshot": True})
+    sink.is_snapshot = _options.is_snapshot(output_table_type)
     sink.lake = Lake(uri, s3_connection_settings)
     sink.fields = _columns.fields_to_write(table.schema, sink.is_snapshot)
     positions = sink.positions_of("partition_columns", table, partition_columns)
     sink.partition_by = None if partition_columns is None else [sink.input.names[at - 1] for at in positions]
     _check_partitions(sink.partition_by or [], sink.fields)
-    sink.interval = _seconds(min_commit_frequency)
+    sink.interval = _options.interval_ms(min_commit_frequency) / 1000
     sink.optimizer = table_optimizer
     if table_optimizer is not None:
         _check_optimizer(table_optimizer, sink)
     add_sink(sink, name)
-
-
-def _seconds(min_commit_frequency: int | None) -> float:
-    if isinstance(min_commit_frequency, bool) or not isinstance(min_commit_frequency, int | None):
-        raise TypeError(f"min_commit_frequency must be a whole number or None, not {min_commit_frequency!r}")
-    if (min_commit_frequency or 0) < 0:
-        raise ValueError(f"min_commit_frequency must not be negative, unlike {min_commit_frequency!r}")
-    return (min_commit_frequency or 0) / 1000
 
 
 def _check_partitions(names: list[str], fields: dict[str, Any]) -> None:

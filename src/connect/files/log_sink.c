@@ -1,16 +1,20 @@
 /* A change log in a file. Lines gather in one buffer, in the order of the calls that brought them, and leave it when it
- * is full or the commit is published. A run that resumes cuts the file back to its position, and goes on from there. */
-#include "connect/files/files.h"
-
-#include <stdio.h>
-
+ * is full or the commit is published. A run that resumes cuts the file back to its position, and goes on from there.
+ *
+ * With an interval, whole commits stay in that buffer until a flush. */
 #include "base/hash.h"
 #include "base/os_durable.h"
-#include "base/os_place.h"
 #include "base/os_thread.h"
+#include "connect/files/sinks.h"
 #include "format/encoder.h"
 
-enum { FLUSH_BYTES = 64 << 10, KEPT_BYTES = 1 << 20, CACHE_LINE_BYTES = 64, END_BYTES = 256 };
+enum {
+    FLUSH_BYTES = 64 << 10,
+    KEPT_BYTES = 1 << 20,
+    CACHE_LINE_BYTES = 64,
+    END_BYTES = 256,
+    MAX_WAITING_BYTES = 16 << 20
+};
 
 /* The bytes at the end tell the file from another of its size. */
 typedef struct {
@@ -24,6 +28,7 @@ typedef struct {
 
 typedef struct {
     tw_sink sink;
+    tw_sink_class class;
     tw_encoder *encoder;
     tw_place place; /* Once it has been checked. */
     int file;
@@ -36,13 +41,10 @@ typedef struct {
 
     tw_mutex mutex; /* Guards the rest. */
     tw_buffer gathered;
+    size_t waiting_bytes; /* Of `gathered`, those of commits that wait for a flush. */
     bool has_header;
     uint64_t unpublished_bytes;
-} file_sink;
-
-static tw_status fail_to_create(const tw_sink *sink, tw_error *err) {
-    return tw_fail_errno(err, "cannot create the output file %s", sink->path);
-}
+} log_sink;
 
 static bool checksum_end(int file, file_position *position) {
     char end[END_BYTES];
@@ -53,7 +55,7 @@ static bool checksum_end(int file, file_position *position) {
 }
 
 /* A file that was taken away, or emptied, is begun again. */
-static tw_status find_kept_size(file_sink *self, tw_error *err) {
+static tw_status find_kept_size(log_sink *self, tw_error *err) {
     tw_bytes stored = self->sink.history->position;
     int file = -1;
     tw_stamp stamp;
@@ -82,9 +84,9 @@ static tw_status find_kept_size(file_sink *self, tw_error *err) {
 
 static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t count, tw_worker *lead) {
     tw_error *err = &lead->error;
-    tw_place *own = &((file_sink *)sink)->place;
+    tw_place *own = &((log_sink *)sink)->place;
     if (!tw_path_place(sink->path, own)) {
-        return fail_to_create(sink, err);
+        return tw_fail_to_create(sink, err);
     }
     if (own->file.kind == TW_PATH_FOLDER) {
         return tw_fail(err, TW_BAD_VALUE, "cannot write to %s: it is a folder", sink->path);
@@ -93,28 +95,20 @@ static tw_status check_sink(tw_sink *sink, tw_sink *const *earlier, uint32_t cou
     if (own->file.kind == TW_PATH_OTHER || tw_path_is_own_output(sink->path)) {
         return TW_OK;
     }
-    for (uint32_t index = 0; index < count; index++) {
-        tw_place other;
-        if (earlier[index]->path && tw_path_place(earlier[index]->path, &other) && tw_is_same_place(own, &other)) {
-            return tw_fail(err, TW_BAD_VALUE,
-                           "cannot write to %s: an earlier output writes that file too, as %s, and their lines would "
-                           "be mixed up. Give each a file of its own, or write one table made with concat_reindex",
-                           sink->path, earlier[index]->path);
-        }
-    }
-    return sink->history ? find_kept_size((file_sink *)sink, err) : TW_OK;
+    TW_TRY(tw_check_sole_writer(sink, own, earlier, count, err));
+    return sink->history ? find_kept_size((log_sink *)sink, err) : TW_OK;
 }
 
-static tw_status continue_file(file_sink *self, tw_error *err) {
+static tw_status continue_file(log_sink *self, tw_error *err) {
     tw_stamp stamp;
     self->has_header = self->kept_size > 0;
     bool is_ready = tw_file_resize(self->file, self->kept_size) && tw_sync_name(self->sink.path) &&
                     tw_file_open(self->sink.path, &self->reader, &stamp);
-    return is_ready ? TW_OK : fail_to_create(&self->sink, err);
+    return is_ready ? TW_OK : tw_fail_to_create(&self->sink, err);
 }
 
 static tw_status open_sink(tw_sink *sink, tw_memory *memory, tw_workers *workers, tw_error *err) {
-    file_sink *self = (file_sink *)sink;
+    log_sink *self = (log_sink *)sink;
     tw_mutex_init(&self->mutex);
     self->gathered = tw_buffer_make(memory);
     self->encoded = tw_alloc(memory, tw_workers_count(workers) * sizeof *self->encoded);
@@ -125,14 +119,14 @@ static tw_status open_sink(tw_sink *sink, tw_memory *memory, tw_workers *workers
     self->lead = tw_workers_lead(workers);
     self->file = tw_file_create(sink->path, self->kept_size == 0, &self->kind);
     if (self->file < 0) {
-        return fail_to_create(sink, err);
+        return tw_fail_to_create(sink, err);
     }
     /* What went down a pipe cannot be taken back, so the runtime holds each commit until it is complete. */
-    sink->writes_ahead = self->kind == TW_OUTPUT_FILE || self->kind == TW_OUTPUT_VOID;
+    sink->writes_ahead = (self->kind == TW_OUTPUT_FILE || self->kind == TW_OUTPUT_VOID) && !sink->interval_ms;
     return sink->history && self->kind == TW_OUTPUT_FILE ? continue_file(self, err) : TW_OK;
 }
 
-static tw_status flush(file_sink *self, tw_buffer *lines, tw_error *err) {
+static tw_status write_out(log_sink *self, tw_buffer *lines, tw_error *err) {
     size_t size = lines->size;
     lines->size = 0;
     for (size_t done = 0, written = 0; done < size; done += written) {
@@ -147,22 +141,25 @@ static tw_status flush(file_sink *self, tw_buffer *lines, tw_error *err) {
     return TW_OK;
 }
 
-static tw_status gather(file_sink *self, tw_buffer *lines, tw_error *err) {
+static tw_status gather(log_sink *self, tw_buffer *lines, tw_error *err) {
     if (!self->has_header) {
         tw_bytes header = tw_encoder_header(self->encoder);
         TW_TRY(tw_buffer_append(&self->gathered, header.data, header.size));
         self->has_header = true;
     }
+    if (self->sink.interval_ms) {
+        return tw_buffer_append(&self->gathered, lines->data, lines->size);
+    }
     if (lines->size >= FLUSH_BYTES) {
-        TW_TRY(flush(self, &self->gathered, err));
-        return flush(self, lines, err);
+        TW_TRY(write_out(self, &self->gathered, err));
+        return write_out(self, lines, err);
     }
     TW_TRY(tw_buffer_append(&self->gathered, lines->data, lines->size));
-    return self->gathered.size >= FLUSH_BYTES ? flush(self, &self->gathered, err) : TW_OK;
+    return self->gathered.size >= FLUSH_BYTES ? write_out(self, &self->gathered, err) : TW_OK;
 }
 
 static tw_status write_chunk(tw_sink *sink, const tw_chunk *chunk, uint64_t time, tw_worker *worker) {
-    file_sink *self = (file_sink *)sink;
+    log_sink *self = (log_sink *)sink;
     tw_buffer *lines = &self->encoded[worker->index].lines;
     TW_TRY(tw_encode(self->encoder, chunk, time, lines, worker));
     tw_mutex_lock(&self->mutex);
@@ -172,11 +169,22 @@ static tw_status write_chunk(tw_sink *sink, const tw_chunk *chunk, uint64_t time
     return status;
 }
 
+static tw_status flush(tw_sink *sink, tw_error *err) {
+    log_sink *self = (log_sink *)sink;
+    self->waiting_bytes = 0;
+    TW_TRY(write_out(self, &self->gathered, err));
+    self->unpublished_bytes = 0;
+    if (self->gathered.capacity > KEPT_BYTES) {
+        tw_buffer_free(&self->gathered);
+    }
+    return TW_OK;
+}
+
 static tw_status publish(tw_sink *sink, uint64_t time, tw_error *err) {
     (void)time;
-    file_sink *self = (file_sink *)sink;
-    TW_TRY(flush(self, &self->gathered, err));
-    self->unpublished_bytes = 0;
+    log_sink *self = (log_sink *)sink;
+    self->waiting_bytes = self->gathered.size;
+    TW_TRY(!sink->interval_ms || self->waiting_bytes >= MAX_WAITING_BYTES ? flush(sink, err) : TW_OK);
     for (uint32_t index = 0; index < self->worker_count; index++) {
         if (self->encoded[index].lines.capacity > KEPT_BYTES) {
             tw_buffer_free(&self->encoded[index].lines);
@@ -186,8 +194,9 @@ static tw_status publish(tw_sink *sink, uint64_t time, tw_error *err) {
 }
 
 static tw_status settle(tw_sink *sink, tw_buffer *position, tw_error *err) {
-    const file_sink *self = (file_sink *)sink;
+    const log_sink *self = (log_sink *)sink;
     file_position now;
+    TW_TRY(flush(sink, err));
     if (self->reader < 0) {
         return TW_OK;
     }
@@ -198,7 +207,9 @@ static tw_status settle(tw_sink *sink, tw_buffer *position, tw_error *err) {
 }
 
 static void close_sink(tw_sink *sink) {
-    file_sink *self = (file_sink *)sink;
+    log_sink *self = (log_sink *)sink;
+    self->gathered.size = self->waiting_bytes;
+    (void)(self->waiting_bytes && flush(sink, &(tw_error){0}) == TW_OK);
     if (self->kind == TW_OUTPUT_FILE && self->unpublished_bytes) {
         tw_file_cut(self->file, self->unpublished_bytes);
     }
@@ -212,27 +223,19 @@ static void close_sink(tw_sink *sink) {
     tw_mutex_destroy(&self->mutex);
 }
 
-tw_status tw_file_sink_create(const tw_write_options *options, const tw_field *fields, uint32_t field_count,
-                              tw_arena *arena, tw_sink **out, tw_error *err) {
-    static const tw_sink_class class = {.check = check_sink,
-                                        .open = open_sink,
-                                        .write = write_chunk,
-                                        .publish = publish,
-                                        .settle = settle,
-                                        .close = close_sink};
-    if (!options->path || !options->path[0]) {
-        return tw_fail(err, TW_BAD_VALUE, "the path to write to is empty");
-    }
-    file_sink *self = TW_ZEROS(arena, file_sink, 1);
+tw_status tw_log_sink_create(const tw_write_options *options, const tw_field *fields, uint32_t field_count,
+                             tw_arena *arena, tw_sink **out, tw_error *err) {
+    log_sink *self = TW_ZEROS(arena, log_sink, 1);
     TW_TRY_ALLOC(self);
-    self->sink = (tw_sink){.class = &class, .writes_ahead = true};
+    self->class = (tw_sink_class){.check = check_sink,
+                                  .open = open_sink,
+                                  .write = write_chunk,
+                                  .publish = publish,
+                                  .settle = settle,
+                                  .flush = options->interval_ms ? flush : NULL,
+                                  .close = close_sink};
+    self->sink = (tw_sink){.class = &self->class, .writes_ahead = true};
     self->file = self->reader = -1;
-    self->sink.path = tw_arena_copy_text(arena, options->path);
-    size_t size = strlen(options->path) + sizeof "jsonl:";
-    char *destination = tw_arena_alloc(arena, size);
-    TW_TRY_ALLOC(self->sink.path && destination);
-    (void)snprintf(destination, size, "%s:%s", options->format == TW_FORMAT_CSV ? "csv" : "jsonl", options->path);
-    self->sink.destination = destination;
     TW_TRY(tw_encoder_create(options->format, fields, field_count, arena, &self->encoder, err));
     *out = &self->sink;
     return TW_OK;

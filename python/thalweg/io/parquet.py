@@ -1,0 +1,55 @@
+"""Parquet files. They need `thalweg[parquet]`."""
+
+from __future__ import annotations
+
+from thalweg.io import fs
+from thalweg.io._options import check_keywords, flattened
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from os import PathLike
+    from typing import Any
+
+    import pandas as pd
+
+    from thalweg._expression.expression import ColumnReference
+    from thalweg._table.table import Table
+
+__all__ = ["read", "write"]
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    schema: type | None = None,
+    mode: str = "streaming",
+    with_metadata: bool = False,
+    autocommit_duration_ms: int | None = 1500,
+    name: str | None = None,
+    max_backlog_size: int | None = None,
+    debug_data: pd.DataFrame | None = None,
+    **kwargs: Any,
+) -> Table:
+    """A table of the rows in Parquet files. Without a schema, the first file gives the columns, at this call.
+
+    The options are those of `pw.io.fs.read`.
+    """
+    check_keywords(kwargs, is_strict=True)
+    return fs.read(format="parquet", **flattened(locals()))
+
+
+def write(
+    table: Table,
+    filename: str | PathLike[str],
+    *,
+    name: str | None = None,
+    sort_by: Iterable[ColumnReference] | None = None,
+    output_table_type: str = "stream_of_changes",
+    min_commit_frequency: int | None = fs.BY_OUTPUT,
+) -> None:
+    """Have a run log a table's changes in a folder of Parquet files, or keep one file equal to the table.
+
+    The options are those of `pw.io.fs.write`.
+    """
+    fs.write(format="parquet", **locals())
