@@ -8,8 +8,8 @@
 static int parse_dialect(PyObject *item, tw_csv_dialect *out) {
     int ignores_quotes;
     int ignores_doubled_quotes;
-    if (!PyArg_ParseTuple(item, "ccccpp", &out->delimiter, &out->quote, &out->escape, &out->comment, &ignores_quotes,
-                          &ignores_doubled_quotes)) {
+    if (!PyArg_ParseTuple(item, "ccccppc", &out->delimiter, &out->quote, &out->escape, &out->comment, &ignores_quotes,
+                          &ignores_doubled_quotes, &out->decimal_mark)) {
         return false;
     }
     out->ignores_quotes = ignores_quotes;
@@ -30,9 +30,9 @@ PyObject *twpy_read_with_options(twpy_plan *plan, PyObject *args,
     int has_metadata;
     int skips_contents;
     unsigned long long max_backlog_rows;
-    if (!PyArg_ParseTuple(args, "yziO&OOppKppI", &options.path, &options.name_pattern, &kind, parse_dialect,
-                          &options.format.csv, &read_parquet, &field_list, &is_watched, &is_append_only,
-                          &max_backlog_rows, &has_metadata, &skips_contents, &options.autocommit_ms) ||
+    if (!PyArg_ParseTuple(args, "yziO&zOOppKppI", &options.path, &options.name_pattern, &kind, parse_dialect,
+                          &options.format.csv, &options.format.encoding, &read_parquet, &field_list, &is_watched,
+                          &is_append_only, &max_backlog_rows, &has_metadata, &skips_contents, &options.autocommit_ms) ||
         !twpy_parse_list(field_list, &fields)) {
         return NULL;
     }

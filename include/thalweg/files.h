@@ -13,14 +13,15 @@ typedef enum tw_format_kind {
     TW_FORMAT_PARQUET,    /* Needs the program's help: see parquet.h. */
 } tw_format_kind;
 
-/* All zeros means RFC 4180. */
+/* All zeros means RFC 4180, with any of the usual delimiters. */
 typedef struct tw_csv_dialect {
-    char delimiter; /* 0 for a comma. */
+    char delimiter; /* 0 for the one of , ; tab and | with which a file's header has the fields' names. */
     char quote;     /* 0 for a double quote. */
     char escape;    /* Inside quotes, makes the next byte literal. 0 for none. */
     char comment;   /* Lines that start with it are skipped. 0 for none. */
     bool ignores_quotes;
     bool ignores_doubled_quotes;
+    char decimal_mark; /* A point or a comma. With 0, a number such as 1,234 is refused as ambiguous. */
 } tw_csv_dialect;
 
 typedef struct tw_source_field {
@@ -37,6 +38,7 @@ typedef struct tw_format {
     tw_csv_dialect csv;
     const tw_source_field *fields;
     uint32_t field_count;
+    const char *encoding;                    /* Of text files, by the name that iconv has for it. NULL for UTF-8. */
     const struct tw_parquet_reader *parquet; /* For that format. */
 } tw_format;
 

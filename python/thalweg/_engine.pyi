@@ -11,7 +11,7 @@ _Table = NewType("_Table", object)
 _Expr = NewType("_Expr", object)
 _Udf = NewType("_Udf", object)
 _Ordered: TypeAlias = tuple[_Table, list[int], list[int]]  # The members of tw_ordered_table.
-_Dialect: TypeAlias = tuple[bytes, bytes, bytes, bytes, bool, bool]  # The members of tw_csv_dialect.
+_Dialect: TypeAlias = tuple[bytes, bytes, bytes, bytes, bool, bool, bytes]  # The members of tw_csv_dialect.
 _Pairing: TypeAlias = tuple[_Table, _Table, int, list[int], list[int], bool]  # The sides, kind, keys and has_instance.
 _Reducer: TypeAlias = tuple[str, int, bool, _Udf | None, bool]  # The members of tw_reducer, less the arguments.
 _Threshold: TypeAlias = tuple[int, object, int, int]  # The members of tw_threshold.
@@ -265,6 +265,7 @@ class Plan:
         name_pattern: str | None,
         format: int,
         dialect: _Dialect,
+        encoding: str | None,
         read_parquet: object,
         fields: list[tuple[Any, ...]],  # The name, the type, a JSON pointer or None, is_key, and any default.
         is_watched: bool,

@@ -34,16 +34,6 @@ static cursor take_regular_lines(tw_located *batch, const tw_csv_index *index, c
     return at;
 }
 
-/* Empty fields past the header's are harmless. Text there means that the others may be out of place. */
-static bool has_text(tw_csv_syntax syntax, const char *records, uint32_t start, uint32_t end) {
-    for (const char *at = records + start; at < records + end; at++) {
-        if (*at != syntax.delimiter && !tw_csv_is_blank(*at) && !tw_csv_is(*at, syntax.quote)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static tw_status take_any_line(tw_located *batch, const tw_csv_index *index, cursor *at) {
     tw_bytes records = batch->job->records;
     uint32_t first_edge = at->edge;
@@ -58,8 +48,10 @@ static tw_status take_any_line(tw_located *batch, const tw_csv_index *index, cur
     uint32_t field_count = at->edge - first_edge;
     uint32_t record_end = tw_after_line_end(end, (uint32_t)records.size);
     uint32_t columns_end = field_count > index->column_count ? index->edges[first_edge + index->column_count] : end;
-    bool is_long = has_text(batch->decoder->csv, records.data, columns_end, end);
-    if (index->has_faults || is_long || field_count < index->column_count) {
+    /* Empty fields past the header's are harmless. Text there means that the others may be out of place. */
+    bool is_long = tw_csv_has_text(batch->decoder->csv, (tw_bytes){records.data + columns_end, end - columns_end});
+    bool is_short = field_count < batch->job->header->columns->named_count;
+    if (index->has_faults || is_long || is_short) {
         tw_bad_record bad = tw_bad_record_at((size_t)(line.data - records.data), record_end);
         if (tw_csv_blame_quotes(batch->decoder->csv, &bad, records.data)) {
             return tw_located_reject(batch, &bad);
@@ -71,7 +63,10 @@ static tw_status take_any_line(tw_located *batch, const tw_csv_index *index, cur
                 tw_excerpt_of(line).text, index->column_count);
             return tw_located_reject(batch, &bad);
         }
-        if (field_count < index->column_count) {
+        if (is_short && !tw_csv_has_text(batch->decoder->csv, line)) {
+            return TW_OK;
+        }
+        if (is_short) {
             tw_blame(&bad, end, "the record %s has %u field%s, but the header has %u", tw_excerpt_of(line).text,
                      field_count, field_count == 1 ? "" : "s", index->column_count);
             return tw_located_reject(batch, &bad);

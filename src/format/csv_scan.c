@@ -132,7 +132,7 @@ TW_INLINE size_t scan_to_boundary(tw_simd_level level, tw_csv_syntax syntax, tw_
     size_t boundary = start;
     for (size_t at = start; at < text.size; at += TW_BLOCK_BYTES) {
         uint64_t feeds = scan_block_at(level, syntax, &state, text, at).line_ends;
-        feeds &= tw_block_find(level, text.data + at, '\n');
+        feeds &= tw_block_find(level, text.data + at, syntax.line_end);
         if (at + TW_BLOCK_BYTES < at_least) {
             boundary = feeds ? at + TW_BLOCK_BYTES - __builtin_clzll(feeds | 1) : boundary;
             continue;
@@ -157,16 +157,16 @@ static size_t settle(tw_simd_level level, tw_csv_syntax syntax, tw_bytes records
     if (!quote) {
         return line_start;
     }
-    size_t start = tw_last_line((tw_bytes){records.data, (size_t)(quote - records.data)});
+    size_t start = tw_last_line((tw_bytes){records.data, (size_t)(quote - records.data)}, syntax.line_end);
     return scan_to_boundary_at[level](syntax, records, start, line_start);
 }
 
 size_t tw_csv_next_boundary(tw_simd_level level, tw_csv_syntax syntax, tw_bytes records, size_t at_least) {
-    size_t line_start = tw_next_line(records, at_least);
+    size_t line_start = tw_next_line(records, syntax.line_end, at_least);
     size_t boundary = line_start == TW_NO_BOUNDARY ? 0 : settle(level, syntax, records, line_start);
     return boundary >= at_least ? boundary : TW_NO_BOUNDARY;
 }
 
 size_t tw_csv_last_boundary(tw_simd_level level, tw_csv_syntax syntax, tw_bytes records) {
-    return settle(level, syntax, records, tw_last_line(records));
+    return settle(level, syntax, records, tw_last_line(records, syntax.line_end));
 }

@@ -4,8 +4,8 @@
 #include "value/json_scan.h"
 
 tw_csv_syntax tw_csv_syntax_of(tw_csv_dialect dialect) {
-    tw_csv_syntax syntax = {.delimiter = (char)(dialect.delimiter ? dialect.delimiter : ','),
-                            .comment = dialect.comment};
+    tw_csv_syntax syntax = {
+        .delimiter = (char)(dialect.delimiter ? dialect.delimiter : ','), .comment = dialect.comment, .line_end = '\n'};
     if (!dialect.ignores_quotes) {
         syntax.quote = (char)(dialect.quote ? dialect.quote : '"');
         /* A quote that escapes a quote is a doubled one. */
@@ -42,6 +42,20 @@ bool tw_csv_is_skipped(tw_csv_syntax syntax, tw_bytes line, bool blanks_are_a_va
         at++;
     }
     return at == line.size && !blanks_are_a_value;
+}
+
+bool tw_csv_has_text(tw_csv_syntax syntax, tw_bytes cells) {
+    tw_csv_mode mode = TW_CSV_FIELD_START;
+    for (size_t at = 0; at < cells.size; at++) {
+        char byte = cells.data[at];
+        tw_csv_mode next = tw_csv_step(syntax, mode, byte);
+        bool encloses = tw_csv_is(byte, syntax.quote) && mode != TW_CSV_AFTER_QUOTE;
+        if (!tw_csv_ends_field(next) && !tw_csv_is_blank(byte) && !encloses) {
+            return true;
+        }
+        mode = next;
+    }
+    return false;
 }
 
 bool tw_csv_blame_quotes(tw_csv_syntax syntax, tw_bad_record *bad, const char *records) {

@@ -11,6 +11,7 @@
 typedef struct {
     char delimiter, quote, escape, comment;
     bool doubles_quotes;
+    char line_end; /* The one that boundaries follow. */
 } tw_csv_syntax;
 
 tw_csv_syntax tw_csv_syntax_of(tw_csv_dialect dialect);
@@ -64,6 +65,9 @@ TW_INLINE tw_csv_mode tw_csv_step(tw_csv_syntax syntax, tw_csv_mode mode, char b
 
 /* Whether `line` is a comment or, where that cannot be a value, holds only blanks. */
 bool tw_csv_is_skipped(tw_csv_syntax syntax, tw_bytes line, bool blanks_are_a_value);
+
+/* Whether some cells have more in them than blanks and quotes. */
+bool tw_csv_has_text(tw_csv_syntax syntax, tw_bytes cells);
 
 /* Blames the record's first field whose quotes are not closed where it ends, and returns whether there is one. */
 bool tw_csv_blame_quotes(tw_csv_syntax syntax, tw_bad_record *bad, const char *records);

@@ -1,5 +1,6 @@
 #include "format/decoder.h"
 
+#include "base/os_encoding.h"
 #include "format/csv_scan.h"
 #include "format/fault.h"
 #include "format/lines.h"
@@ -47,12 +48,28 @@ static tw_status check_field(tw_format_kind format, const tw_source_field *field
     return field->json_pointer ? check_pointer(format, field, err) : TW_OK;
 }
 
+static tw_status check_encoding(const tw_format *format, tw_error *err) {
+    if (format->kind == TW_FORMAT_BINARY || format->kind == TW_FORMAT_PARQUET) {
+        return tw_fail(err, TW_BAD_VALUE, "this format is not text, so it has no encoding");
+    }
+    tw_converter *converter = tw_converter_open(format->encoding);
+    if (!converter) {
+        return tw_fail(err, TW_BAD_VALUE, "this system's iconv does not know the encoding '%s'", format->encoding);
+    }
+    tw_converter_close(converter);
+    return TW_OK;
+}
+
 tw_status tw_format_check(const tw_format *format, tw_error *err) {
     if ((unsigned)format->kind > TW_FORMAT_PARQUET) {
         return tw_fail(err, TW_BAD_VALUE, "there is no format number %d", (int)format->kind);
     }
     if (format->kind == TW_FORMAT_PARQUET && !format->parquet) {
         return tw_fail(err, TW_BAD_VALUE, "reading Parquet needs a tw_parquet_reader");
+    }
+    TW_TRY(format->encoding ? check_encoding(format, err) : TW_OK);
+    if (!strchr(".,", format->csv.decimal_mark)) {
+        return tw_fail(err, TW_BAD_VALUE, "the decimal mark must be a point or a comma");
     }
     tw_kind only_kind = format->kind == TW_FORMAT_BINARY ? TW_BYTES : TW_STR;
     if (!has_schema(format->kind) && (format->field_count != 1 || format->fields[0].type.kind != only_kind)) {
@@ -88,11 +105,28 @@ tw_status tw_format_keep(tw_format *format, tw_arena *arena, tw_error *err) {
         TW_TRY(copy_field(&fields[index], arena, err));
     }
     format->fields = fields;
+    if (format->encoding) {
+        format->encoding = tw_arena_copy_text(arena, format->encoding);
+        TW_TRY_ALLOC(format->encoding);
+    }
     if (format->parquet) {
         format->parquet = TW_COPY(arena, tw_parquet_reader, format->parquet, 1);
         TW_TRY_ALLOC(format->parquet);
     }
     return TW_OK;
+}
+
+static tw_status build_loose_tree(tw_decoder *decoder, tw_arena *arena) {
+    tw_format loose = *decoder->format;
+    tw_source_field *fields = TW_ZEROS(arena, tw_source_field, loose.field_count);
+    TW_TRY_ALLOC(fields);
+    for (uint32_t field = 0; field < loose.field_count; field++) {
+        tw_bytes name = {loose.fields[field].name, strlen(loose.fields[field].name)};
+        TW_TRY(tw_csv_loose_name(&name, arena));
+        fields[field].name = name.data;
+    }
+    loose.fields = fields;
+    return tw_field_tree_build(&decoder->loose_tree, &loose, arena);
 }
 
 tw_status tw_decoder_create(const tw_format *format, const bool *is_used, tw_arena *arena, tw_decoder **out) {
@@ -104,6 +138,7 @@ tw_status tw_decoder_create(const tw_format *format, const bool *is_used, tw_are
                             .csv = tw_csv_syntax_of(format->csv)};
     TW_TRY_ALLOC(decoder->is_used);
     TW_TRY(tw_field_tree_build(&decoder->tree, format, arena));
+    TW_TRY(format->kind == TW_FORMAT_CSV ? build_loose_tree(decoder, arena) : TW_OK);
     *out = decoder;
     return TW_OK;
 }
@@ -123,17 +158,16 @@ static const char *other_encoding(tw_bytes start) {
     bool alternates =
         start.size >= TELLING_BYTES && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] && !bytes[1] == !bytes[3];
     if (alternates || starts_with(start, "\xFF\xFE") || starts_with(start, "\xFE\xFF")) {
-        return "the file is in UTF-16; save it as UTF-8";
+        return "the file is in UTF-16; save it as UTF-8, or read it with encoding=\"utf-16\"";
     }
     if (starts_with(start, "\x1F\x8B")) {
-        return "the file is compressed with gzip; unpack it";
+        return "the file is compressed with gzip; unpack it, or end its name in .gz";
     }
     return starts_with(start, "PK\3\4") ? "the file is a zip archive or a workbook, and not text" : NULL;
 }
 
 tw_header_result tw_decode_header(const tw_decoder *decoder, tw_bytes start, bool is_all, tw_arena *arena,
                                   tw_header *header, tw_bad_record *bad) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     *header = (tw_header){0};
     if (decoder->format->kind == TW_FORMAT_BINARY || decoder->format->kind == TW_FORMAT_PARQUET) {
         return TW_HEADER_READ;
@@ -147,23 +181,31 @@ tw_header_result tw_decode_header(const tw_decoder *decoder, tw_bytes start, boo
         tw_blame(bad, 0, "%s", cause);
         return TW_HEADER_BAD;
     }
-    header->size = starts_with(start, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    header->size = tw_byte_order_mark_size(start);
     return decoder->format->kind == TW_FORMAT_CSV ? tw_read_csv_header(decoder, start, is_all, arena, header, bad)
                                                   : TW_HEADER_READ;
+}
+
+const tw_decoder *tw_decoder_after(const tw_decoder *decoder, const tw_header *header) {
+    return header && header->columns ? &header->columns->decoder : decoder;
+}
+
+char tw_line_end_after(const tw_header *header) {
+    return (char)(header->columns ? header->columns->decoder.csv.line_end : '\n');
 }
 
 size_t tw_next_boundary(const tw_decoder *decoder, tw_bytes records, size_t at_least) {
     if (decoder->format->kind == TW_FORMAT_CSV) {
         return tw_csv_next_boundary(decoder->level, decoder->csv, records, at_least);
     }
-    return tw_format_is_whole_file(decoder->format->kind) ? TW_NO_BOUNDARY : tw_next_line(records, at_least);
+    return tw_format_is_whole_file(decoder->format->kind) ? TW_NO_BOUNDARY : tw_next_line(records, '\n', at_least);
 }
 
 size_t tw_last_boundary(const tw_decoder *decoder, tw_bytes records) {
     if (decoder->format->kind == TW_FORMAT_CSV) {
         return tw_csv_last_boundary(decoder->level, decoder->csv, records);
     }
-    return tw_format_is_whole_file(decoder->format->kind) ? 0 : tw_last_line(records);
+    return tw_format_is_whole_file(decoder->format->kind) ? 0 : tw_last_line(records, '\n');
 }
 
 tw_status tw_decode(const tw_decoder *decoder, const tw_decode_job *job, tw_worker *worker) {
@@ -176,7 +218,7 @@ tw_status tw_decode(const tw_decoder *decoder, const tw_decode_job *job, tw_work
     };
     TW_TRY(job->records.size <= UINT32_MAX ? TW_OK : TW_OVER_LIMIT);
     tw_arena_mark start = tw_arena_here(&worker->scratch);
-    tw_status status = readers[decoder->format->kind](decoder, job, worker);
+    tw_status status = readers[decoder->format->kind](tw_decoder_after(decoder, job->header), job, worker);
     tw_arena_rewind(&worker->scratch, start);
     return status;
 }

@@ -39,7 +39,8 @@ typedef struct {
     char cause[400];
 } tw_bad_record;
 
-/* What precedes a file's first record (a byte order mark, a CSV header), and what it says about the records. */
+/* What precedes a file's first record (a byte order mark, title lines, a CSV header), and what it says about the
+ * records. */
 typedef struct {
     size_t size;
     const struct tw_header_columns *columns; /* Lies in the arena given to tw_decode_header(). May be NULL. */
@@ -53,7 +54,12 @@ typedef enum { TW_HEADER_READ, TW_HEADER_NEEDS_MORE, TW_HEADER_BAD, TW_HEADER_OU
 tw_header_result tw_decode_header(const tw_decoder *decoder, tw_bytes start, bool is_all, tw_arena *arena,
                                   tw_header *header, tw_bad_record *bad);
 
-/* A boundary is the offset after a line feed that ends a record (or a blank or comment line). For both functions
+/* The decoder for the records after that header, which lasts as long as it. tw_decode() finds this by itself. */
+const tw_decoder *tw_decoder_after(const tw_decoder *decoder, const tw_header *header);
+/* A line feed, unless the header shows that lines end in lone carriage returns. */
+char tw_line_end_after(const tw_header *header);
+
+/* A boundary is the offset after such a line end that ends a record (or a blank or comment line). For both functions
  * `records` starts at one. They do not fail on bad input, and are far faster than decoding. */
 
 /* The first boundary at or after `at_least`, which is not 0, or TW_NO_BOUNDARY. */

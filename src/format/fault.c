@@ -51,7 +51,9 @@ bool tw_blame_encoding(tw_bad_record *bad, const char *records) {
         from++;
     }
     tw_bytes context = tw_utf8_trim((tw_bytes){record.data + from, TW_MIN(record.size, at + CONTEXT_BYTES) - from});
-    tw_blame(bad, bad->record_start + at, "the byte 0x%02X in %s is not valid UTF-8; save the file as UTF-8",
+    tw_blame(bad, bad->record_start + at,
+             "the byte 0x%02X in %s is not valid UTF-8; save the file as UTF-8, or name its encoding, as in "
+             "encoding=\"cp1252\"",
              (uint8_t)record.data[at], tw_excerpt_of(context).text);
     return true;
 }

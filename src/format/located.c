@@ -50,7 +50,39 @@ static tw_status report_bad_cells(const tw_located *batch, const tw_column *fiel
     return TW_OK;
 }
 
-static tw_status convert_and_hand_on(const tw_located *batch) {
+/* Spreadsheets save rows of empty cells. One that the schema cannot hold was never meant as a record. */
+static tw_status drop_empty_rows(tw_located *batch, const tw_column *fields) {
+    const tw_decoder *decoder = batch->decoder;
+    const tw_located all = *batch;
+    batch->first_edges = TW_ARRAY(&batch->worker->scratch, uint32_t, all.row_count);
+    batch->record_ends = TW_ARRAY(&batch->worker->scratch, uint32_t, all.row_count);
+    TW_TRY_ALLOC(batch->first_edges && batch->record_ends);
+    batch->row_count = 0;
+    for (uint32_t row = 0; row < all.row_count; row++) {
+        uint32_t start = record_start(&all, row);
+        bool is_kept =
+            tw_csv_has_text(decoder->csv, (tw_bytes){all.job->records.data + start, all.record_ends[row] - start});
+        uint32_t field = 0;
+        while (!is_kept && field < decoder->format->field_count && tw_mark_at(&fields[field], row) != TW_MARK_ERROR) {
+            field++;
+        }
+        batch->first_edges[batch->row_count] = all.first_edges[row];
+        batch->record_ends[batch->row_count] = all.record_ends[row];
+        batch->row_count += is_kept || field == decoder->format->field_count;
+    }
+    return TW_OK;
+}
+
+static tw_status convert(const tw_located *batch, tw_column *fields, bool *has_bad_cells) {
+    *has_bad_cells = false;
+    for (uint32_t field = 0; batch->row_count && field < batch->decoder->format->field_count; field++) {
+        TW_TRY(tw_convert_cells(batch, field, &fields[field], has_bad_cells));
+    }
+    return TW_OK;
+}
+
+static tw_status convert_and_hand_on(tw_located given) {
+    tw_located *batch = &given;
     const tw_decoder *decoder = batch->decoder;
     tw_arena *scratch = &batch->worker->scratch;
     tw_arena_mark start = tw_arena_here(scratch);
@@ -60,8 +92,11 @@ static tw_status convert_and_hand_on(const tw_located *batch) {
     columns[0].kind = TW_POINTER;
     tw_column *fields = columns + 1;
     bool has_bad_cells = false;
-    for (uint32_t field = 0; field < field_count; field++) {
-        TW_TRY(tw_convert_cells(batch, field, &fields[field], &has_bad_cells));
+    TW_TRY(convert(batch, fields, &has_bad_cells));
+    if (has_bad_cells && decoder->format->kind == TW_FORMAT_CSV) {
+        uint32_t row_count = batch->row_count;
+        TW_TRY(drop_empty_rows(batch, fields));
+        TW_TRY(batch->row_count < row_count ? convert(batch, fields, &has_bad_cells) : TW_OK);
     }
     if (has_bad_cells) {
         TW_TRY(report_bad_cells(batch, fields));
@@ -72,7 +107,7 @@ static tw_status convert_and_hand_on(const tw_located *batch) {
         }
     }
     tw_decoded rows = {batch->row_count, columns, batch->job->wants_record_ends ? batch->record_ends : NULL};
-    TW_TRY(batch->job->on_rows(batch->job->context, &rows, batch->worker));
+    TW_TRY(rows.row_count ? batch->job->on_rows(batch->job->context, &rows, batch->worker) : TW_OK);
     tw_arena_rewind(scratch, start);
     return TW_OK;
 }
@@ -105,7 +140,7 @@ tw_status tw_located_flush(tw_located *batch) {
         tw_located valid = rest;
         valid.row_count = count_valid_rows(&rest);
         if (valid.row_count) {
-            TW_TRY(convert_and_hand_on(&valid));
+            TW_TRY(convert_and_hand_on(valid));
             drop_first_rows(&rest, valid.row_count);
         }
         if (rest.row_count) {

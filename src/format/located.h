@@ -13,6 +13,7 @@ struct tw_decoder {
     tw_simd_level level;
     tw_csv_syntax csv;
     tw_field_tree tree;
+    tw_field_tree loose_tree; /* For CSV: the same, by tw_csv_loose_name(). */
 };
 
 /* Bounds the memory that wide records take, and keeps a batch in the cache while its columns are converted. */

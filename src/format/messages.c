@@ -152,7 +152,7 @@ tw_status tw_encode_each_once(const tw_encoder *encoder, const tw_chunk *chunk, 
 }
 
 tw_bytes tw_take_json_line(tw_bytes *lines) {
-    size_t size = tw_next_line(*lines, 1);
+    size_t size = tw_next_line(*lines, '\n', 1);
     *lines = (tw_bytes){lines->data + size, lines->size - size};
     return (tw_bytes){lines->data - size, size - 1};
 }

@@ -5,9 +5,15 @@
 #include "format/located.h"
 
 struct tw_header_columns {
+    tw_decoder decoder; /* With this file's delimiter and line end. */
     uint32_t count;
+    uint32_t named_count; /* Without the nameless ones at the end, which records may lack. */
     uint32_t of_fields[]; /* Each field's place among them. */
 };
+
+/* A name without blanks around it, in lower case, with underscores for spaces. It lies in `arena`, with a terminator
+ * and the field tree's padding. */
+TW_MUST_CHECK tw_status tw_csv_loose_name(tw_bytes *name, tw_arena *arena);
 
 /* `header->size` is that of the byte order mark, to begin with. */
 tw_header_result tw_read_csv_header(const tw_decoder *decoder, tw_bytes start, bool is_all, tw_arena *arena,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import gzip
 import itertools
+import os
 
 from thalweg import _dtype
 from thalweg._numerals import is_float, is_int
@@ -32,13 +34,14 @@ def schema_from_csv(
     escape: str | None = None,
     double_quote_escapes: bool = True,
     num_parsed_rows: int | None = None,
+    encoding: str | None = None,
 ) -> type[Schema]:
     """Make a schema with the columns in a CSV file's header. Each is int, float or str: the first that fits its cells.
 
     An empty cell is not a number. With no rows to judge by, the columns are of type Any.
 
     Args:
-        path: The file, in UTF-8.
+        path: The file, which is gzipped if its name ends in .gz.
         name: The name of the class.
         properties: What holds for all columns.
         delimiter: Separates fields.
@@ -47,18 +50,20 @@ def schema_from_csv(
         escape: Makes the next character literal.
         double_quote_escapes: Whether two quotes inside quotes stand for one.
         num_parsed_rows: How many rows to judge by. By default, all.
+        encoding: That of the text, if it is not UTF-8.
 
     >>> _ = open("levels.csv", "w").write("gauge,year,level\\nupper,2024,3\\nlower,2024,1.5\\n")
     >>> pw.schema_from_csv("levels.csv")
     <Schema gauge: str, year: int, level: float>
     """
     dialect = {"delimiter": delimiter, "quotechar": quote, "escapechar": escape, "doublequote": double_quote_escapes}
+    opener: Any = gzip.open if os.fsdecode(path).lower().endswith(".gz") else open
     usual_limit = csv.field_size_limit(_LONGEST_FIELD)
     try:
-        with open(path, encoding="utf-8-sig", newline="") as file:
+        with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
             dtypes = _infer_types(path, _records(file, comment_character, dialect), num_parsed_rows)
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 ({error.reason}); save it in that encoding") from None
+        raise ValueError(f"{path} is not {encoding or 'UTF-8'} ({error.reason}); give its encoding=") from None
     finally:
         csv.field_size_limit(usual_limit)
     return schema_from_dict(dtypes, name=name, properties=properties)

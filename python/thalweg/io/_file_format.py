@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
 
 from thalweg import _engine
 from thalweg._caller import choose
 from thalweg._schema import schema_from_types
 from thalweg.io import _options, _sources
-from thalweg.io._csv_settings import CsvParserSettings
+from thalweg.io._csv_settings import DETECTED_DIALECT, CsvParserSettings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class FileFormat:
         schema: type | None = None,
         csv_settings: CsvParserSettings | None = None,
         json_field_paths: dict[str, str] | None = None,
+        encoding: str | None = None,
         autocommit_duration_ms: int | None = 1500,
     ) -> None:
         kind = choose("format", format, formats)
@@ -50,6 +52,7 @@ class FileFormat:
             ("schema", schema, RECORD_FORMATS),
             ("csv_settings", csv_settings, ["csv"]),
             ("json_field_paths", json_field_paths, ["json"]),
+            ("encoding", encoding, formats.keys() - {"parquet", *BYTES_FORMATS}),
         ]:
             if value is not None and format not in its_formats:
                 raise ValueError(f"{option} does not apply to format {format!r}")
@@ -59,7 +62,8 @@ class FileFormat:
         self.has_metadata = with_metadata or self.skips_contents
         self._contents = (
             kind,
-            (csv_settings or CsvParserSettings())._dialect,
+            csv_settings._dialect if csv_settings else DETECTED_DIALECT,
+            None if encoding is None else _iconv_name(encoding),
             _parquet_reader(contents) if format == "parquet" else None,
             _sources.decoded_fields(contents, json_field_paths or {}),
             self.is_watched,
@@ -87,6 +91,16 @@ class FormatSource(_sources.Connector):
     def shaped(self, plan: Plan, rows: _Table) -> _Table:
         """Gives the rows that the engine decodes the columns and ids of the schema."""
         return self.with_key_as_id(plan, self.select_fields(plan, rows, self.format._engine_names))
+
+
+def _iconv_name(encoding: str) -> str | None:
+    """Python has some names of its own. None stands for UTF-8."""
+    try:
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        return encoding
+    name = name.replace("_", "-").replace("-le", "le").replace("-be", "be").replace("iso2022", "iso-2022")
+    return {"utf-8": None, "utf-8-sig": None, "mac-roman": "macintosh"}.get(name, name)
 
 
 def _parquet_reader(schema: type[Schema]) -> object:

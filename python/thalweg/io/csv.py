@@ -32,6 +32,7 @@ def read(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in CSV files, whose headers name the columns. The options are those of `pw.io.fs.read`."""

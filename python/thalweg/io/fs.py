@@ -49,6 +49,7 @@ def read(
     autocommit_duration_ms: int | None = 1500,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in some files.
@@ -60,7 +61,7 @@ def read(
             gives a row for each file too, but just the column `_metadata`, and opens none.
         schema: The columns to read. For Parquet, the default is those of the first file.
         mode: "static" reads the files once. "streaming" follows them for ever, as they are added, edited and deleted.
-        csv_settings: How CSV is punctuated.
+        csv_settings: How CSV is punctuated. By default, each header shows its delimiter.
         json_field_paths: A JSON Pointer, such as "/user/name", for each column that is not a top-level key.
         object_pattern: Deprecated. A glob that the names of files in folders must match.
         with_metadata: Add the Json column `_metadata`, with the `path`, `size`, `owner`, `created_at`, `modified_at`
@@ -70,6 +71,7 @@ def read(
             Elsewhere a change is committed at once.
         max_backlog_size: Ends a commit after the file that takes it past this many rows.
         debug_data: A frame whose rows replace those of the files under `pw.run(debug=True)`, and in `pw.debug`.
+        encoding: That of the text, such as "cp1252" or "utf-16", if it is not UTF-8.
     """
     name = _options.connector_name(name, kwargs)
     if object_pattern != "*":
@@ -85,6 +87,7 @@ def read(
         schema=schema,
         csv_settings=csv_settings,
         json_field_paths=json_field_paths,
+        encoding=encoding,
         autocommit_duration_ms=autocommit_duration_ms,
     )
     source = _FileSource(file_format.schema, repr(os.fsdecode(path)), name, debug_data)

@@ -31,6 +31,7 @@ def read(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the objects in JSON Lines files. The options are those of `pw.io.fs.read`."""

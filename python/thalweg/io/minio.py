@@ -64,6 +64,7 @@ def read(
     autocommit_duration_ms: int | None = 1500,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in some objects in MinIO. The other arguments are those of `pw.io.s3.read`."""

@@ -27,6 +27,7 @@ def read(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table with each stripped line of some files in the column `data`. The options are those of `pw.io.fs.read`."""

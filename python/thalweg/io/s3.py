@@ -196,6 +196,7 @@ def read(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in some objects. It needs `thalweg[object-stores]`.
@@ -212,7 +213,7 @@ def read(
             deleted.
         with_metadata: Add the Json column `_metadata`, with the `path`, `size`, `modified_at` and `seen_at` of each
             row's object. Replacing an object then replaces all of its rows.
-        csv_settings: How CSV is punctuated.
+        csv_settings: How CSV is punctuated. By default, each header shows its delimiter.
         json_field_paths: A JSON Pointer, such as "/user/name", for each column that is not a top-level key.
         path_filter: A glob that the whole key must match, such as "*.csv". `*` matches slashes too.
         downloader_threads_count: How many objects to download at once. The default is 16.
@@ -220,6 +221,7 @@ def read(
         name: A name for the source, which no other connector in the run may have.
         max_backlog_size: Ends a commit after the object that takes it past this many rows.
         debug_data: A frame whose rows replace those of the objects under `pw.run(debug=True)`, and in `pw.debug`.
+        encoding: That of the text, such as "cp1252" or "utf-16", if it is not UTF-8.
     """
     from thalweg.io._bucket import Bucket
     from thalweg.io._objects import read_objects
@@ -248,6 +250,7 @@ def read(
         schema=schema,
         csv_settings=csv_settings,
         json_field_paths=json_field_paths,
+        encoding=encoding,
         autocommit_duration_ms=autocommit_duration_ms,
     )
     return read_objects(
@@ -276,6 +279,7 @@ def read_from_digital_ocean(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in some objects in Digital Ocean Spaces. The other arguments are those of `read`."""
@@ -297,6 +301,7 @@ def read_from_wasabi(
     name: str | None = None,
     max_backlog_size: int | None = None,
     debug_data: pd.DataFrame | None = None,
+    encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
     """A table of the records in some objects in Wasabi. The other arguments are those of `read`."""

@@ -20,17 +20,22 @@ uint64_t tw_audit_at_ms(const tw_watched_source *source) {
 }
 
 static tw_status audit_step(tw_watched_source *self, tw_watched_file *file, uint64_t size, tw_worker *lead) {
-    tw_contents open = {.descriptor = -1};
+    const tw_version *version = &file->kept.version;
+    tw_unwrapped open = {.contents.descriptor = -1};
     tw_stamp stamp;
     tw_list_remove(&file->audited);
-    if (!tw_file_open(file->node->path, &open.descriptor, &stamp) || open.descriptor < 0) {
+    if (!tw_file_open(file->node->path, &open.contents.descriptor, &stamp) || open.contents.descriptor < 0) {
         return TW_OK; /* That comes with an event of its own. */
     }
     bool holds = true;
     uint64_t start = file->audit_offset;
-    file->audit_offset += size;
-    tw_status status = tw_version_verify(&file->kept.version, &open, start, file->audit_offset, &holds, lead);
-    tw_file_close(open.descriptor);
+    file->audit_offset = version->wrappings ? UINT64_MAX : start + size;
+    open.size = stamp.size;
+    tw_status status =
+        version->wrappings
+            ? tw_version_verify_all(version, &self->base.emitter, file->node->path, true, &open, &holds, lead)
+            : tw_version_verify(version, &open.contents, start, file->audit_offset, &holds, lead);
+    tw_file_close(open.contents.descriptor);
     if (!holds) {
         tw_watched_note(self, file, TW_FILE_SPOILED);
     } else if (file->audit_offset < tw_version_end(&file->kept.version)) {

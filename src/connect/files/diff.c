@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     tw_emitter *emitter;
+    const tw_decoder *decoder;
     const tw_spool *spool;
     const tw_record_file *file;
     tw_worker *lead;
@@ -134,7 +135,7 @@ static bool skip_equal_records(difference *self) {
     cursor *new = &self->cursors[NEW];
     size_t shared = TW_MIN(old->ahead.size, new->ahead.size);
     size_t size = count_equal_bytes(old->ahead.data, new->ahead.data, shared);
-    size = size == shared ? size : tw_last_boundary(self->emitter->decoder, (tw_bytes){old->ahead.data, size});
+    size = size == shared ? size : tw_last_boundary(self->decoder, (tw_bytes){old->ahead.data, size});
     advance(old, size);
     advance(new, size);
     return size == shared;
@@ -149,7 +150,7 @@ static tw_status take_records(difference *self, int side, size_t size) {
 
 static tw_status take_record(difference *self, int side) {
     cursor *from = &self->cursors[side];
-    size_t size = tw_next_boundary(self->emitter->decoder, from->ahead, 1);
+    size_t size = tw_next_boundary(self->decoder, from->ahead, 1);
     TW_ASSERT(size != TW_NO_BOUNDARY);
     if (self->emitter->wants_ids) {
         return take_records(self, side, size);
@@ -197,6 +198,7 @@ tw_status tw_emit_difference(tw_emitter *emitter, const tw_spool *spool, const t
                              const tw_version *before, const tw_version *after, tw_worker *lead) {
     tw_memory *memory = lead->scratch.memory;
     difference self = {.emitter = emitter,
+                       .decoder = tw_decoder_after(emitter->decoder, &file->header),
                        .spool = spool,
                        .file = file,
                        .lead = lead,

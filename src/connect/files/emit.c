@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 
 #include "base/os_file.h"
+#include "format/lines.h"
+#include "format/wrapping.h"
 #include "value/id.h"
 #include "value/view.h"
 
@@ -23,31 +25,29 @@ typedef struct {
 
 /* Lines */
 
-uint64_t tw_count_line_feeds(const char *data, size_t size) {
-    uint64_t count = 0;
-    for (size_t index = 0; index < size; index++) {
-        count += data[index] == '\n';
-    }
-    return count;
+static char line_end_of(const tw_record_file *file) {
+    return (char)(file->wrappings & (1 << TW_WRAPPED_IN_ARRAY) ? '\r' : tw_line_end_after(&file->header));
 }
 
 /* If the file has changed since it was read, the count is of what is there now. */
 static void move_cursor(tw_line_cursor *cursor, const tw_record_file *file, uint64_t offset) {
-    tw_contents contents = {-1, file->contents.copy, file->contents.spool};
+    tw_contents contents = file->contents;
+    bool is_open = contents.copy || file->wrappings;
+    contents.descriptor = is_open ? contents.descriptor : -1;
     tw_stamp stamp;
     uint64_t count = 0;
     if (offset != cursor->offset &&
-        (contents.copy || (tw_file_open(file->path, &contents.descriptor, &stamp) && contents.descriptor >= 0))) {
+        (is_open || (tw_file_open(file->path, &contents.descriptor, &stamp) && contents.descriptor >= 0))) {
         char block[COUNTED_AT_ONCE_BYTES];
         uint64_t end = TW_MAX(offset, cursor->offset);
         size_t size = 1;
         for (uint64_t at = TW_MIN(offset, cursor->offset);
              at < end && size && tw_contents_read(&contents, at, block, TW_MIN(sizeof block, end - at), &size);
              at += size) {
-            count += tw_count_line_feeds(block, size);
+            count += tw_count_bytes((tw_bytes){block, size}, line_end_of(file));
         }
     }
-    tw_file_close(contents.descriptor);
+    tw_file_close(is_open ? -1 : contents.descriptor);
     cursor->lines_before += offset < cursor->offset ? 0 - TW_MIN(count, cursor->lines_before) : count;
     cursor->offset = offset;
 }
@@ -61,9 +61,9 @@ uint64_t tw_line_at(tw_emitter *emitter, const tw_record_file *file, uint64_t of
 }
 
 /* In characters, from 1. */
-static uint64_t column_at(const char *bytes, size_t offset) {
+static uint64_t column_at(const char *bytes, size_t offset, char line_end) {
     uint64_t column = 1;
-    for (; offset > 0 && bytes[offset - 1] != '\n'; offset--) {
+    for (; offset > 0 && bytes[offset - 1] != line_end; offset--) {
         column += (bytes[offset - 1] & 0xC0) != 0x80;
     }
     return column;
@@ -92,7 +92,8 @@ static uint64_t line_of_fault(emission *self, const tw_bad_record *bad) {
         move_cursor(&self->lines, self->file, span->file_offset);
     }
     size_t uncounted = fault_offset - self->lines.offset;
-    self->lines.lines_before += tw_count_line_feeds(bytes + bad->offset - uncounted, uncounted);
+    self->lines.lines_before +=
+        tw_count_bytes((tw_bytes){bytes + bad->offset - uncounted, uncounted}, line_end_of(self->file));
     self->lines.offset = fault_offset;
     return self->lines.lines_before + 1;
 }
@@ -111,9 +112,9 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
     bool is_in_field = bad->field != TW_NO_FIELD;
     return tw_report(worker, self->emitter->origin, TW_BAD_INPUT,
                      "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s%s", self->file->path, line_of_fault(self, bad),
-                     column_at(self->batch->bytes.data, bad->offset), is_in_field ? ", field \"" : "",
-                     is_in_field ? self->emitter->format->fields[bad->field].name : "", is_in_field ? "\"" : "",
-                     bad->cause, advice(worker));
+                     column_at(self->batch->bytes.data, bad->offset, line_end_of(self->file)),
+                     is_in_field ? ", field \"" : "", is_in_field ? self->emitter->format->fields[bad->field].name : "",
+                     is_in_field ? "\"" : "", bad->cause, advice(worker));
 }
 
 tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, tw_bytes start,

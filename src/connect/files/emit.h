@@ -27,7 +27,8 @@ typedef struct {
 /* The file that records come from. */
 typedef struct {
     const char *path;
-    tw_contents contents; /* If it has no copy, the file is opened by its path. */
+    tw_contents contents; /* If it has no copy and no wrappings, the file is opened by its path. */
+    uint8_t wrappings;    /* As in tw_unwrapped. */
     tw_header header;
     tw_line_cursor *lines; /* All zeros will do, and is needed again once the file is rewritten. */
     tw_bytes metadata;     /* If it is wanted. */
@@ -67,7 +68,6 @@ TW_MUST_CHECK tw_status tw_report_bad_file(const tw_emitter *emitter, const tw_r
                                            const tw_bad_record *bad, tw_worker *worker);
 /* For a failed call of base/os_file.h. Gives TW_OK if the run goes on. */
 TW_MUST_CHECK tw_status tw_report_unreadable(const tw_emitter *emitter, const char *path, tw_worker *worker);
-uint64_t tw_count_line_feeds(const char *data, size_t size);
 /* The line, from 1, that holds a byte. */
 uint64_t tw_line_at(tw_emitter *emitter, const tw_record_file *file, uint64_t offset);
 

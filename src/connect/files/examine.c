@@ -16,28 +16,36 @@ static bool can_afford_all(const tw_watched_file *file, uint64_t now_ms) {
 /* An edit that changes a length moves all that follows it, so the end shows nearly every one. */
 static tw_status verify(tw_watched_source *self, tw_watched_file *file, uint64_t now_ms, tw_verdict *verdict,
                         tw_worker *worker) {
-    tw_contents open = {.descriptor = -1};
-    if (!tw_file_open(file->node->path, &open.descriptor, &verdict->stamp)) {
+    const tw_version *version = &file->kept.version;
+    tw_unwrapped open = {.contents.descriptor = -1};
+    if (!tw_file_open(file->node->path, &open.contents.descriptor, &verdict->stamp)) {
         verdict->kind = TW_CHANGE_UNREADABLE;
         return tw_report_unreadable(&self->base.emitter, file->node->path, worker);
     }
-    if (open.descriptor < 0) {
+    if (open.contents.descriptor < 0) {
         verdict->kind = TW_CHANGE_GONE;
         return TW_OK;
     }
-    bool verifies_all = file->timing.is_rewritten || file->timing.is_initial || can_afford_all(file, now_ms);
-    uint64_t end = tw_version_end(&file->kept.version);
+    bool verifies_all =
+        file->timing.is_rewritten || file->timing.is_initial || version->wrappings || can_afford_all(file, now_ms);
+    bool is_watched = self->base.options.is_watched;
+    open.size = verdict->stamp.size;
+    uint64_t end = tw_version_end(version);
     bool holds = false;
-    tw_status status = tw_version_verify(&file->kept.version, &open, verifies_all ? 0 : end - VERIFIED_END_BYTES,
-                                         UINT64_MAX, &holds, worker);
+    tw_status status =
+        verifies_all
+            ? tw_version_verify_all(version, &self->base.emitter, file->node->path, is_watched, &open, &holds, worker)
+            : tw_version_verify(version, &open.contents, end - VERIFIED_END_BYTES, UINT64_MAX, &holds, worker);
+    verdict->kind = open.is_cut_short && is_watched ? TW_CHANGE_UNREADABLE : verdict->kind;
     if (status == TW_OK && holds) {
-        status =
-            file->kept.omitted_until ? TW_OK : tw_version_compact(&file->kept.version, &open, &self->spool, worker);
-        verdict->kind = verdict->stamp.size > end ? TW_CHANGE_APPENDED : TW_CHANGE_NONE;
+        status = file->kept.omitted_until
+                     ? TW_OK
+                     : tw_version_compact(&file->kept.version, &open.contents, &self->spool, worker);
+        verdict->kind = open.size > end ? TW_CHANGE_APPENDED : TW_CHANGE_NONE;
         verdict->needs_audit = !verifies_all;
         file->verified_ms = verifies_all ? now_ms : file->verified_ms;
     }
-    tw_file_close(open.descriptor);
+    tw_file_close(open.contents.descriptor);
     return status;
 }
 

@@ -44,6 +44,7 @@ tw_reading tw_revision_reading(const tw_revision *revision, uint64_t size, void 
         .file = {.path = file->path, .lines = &file->lines}, .planned_size = size, .context = context};
     if (revision->kind == TW_CHANGE_APPENDED) {
         reading.seam = file->version.seam;
+        reading.file.wrappings = file->version.wrappings;
         reading.header_size = file->version.header.size;
         reading.header_hash = file->version.header.hash;
     } else {
@@ -84,10 +85,14 @@ bool tw_repeats_tail(const tw_file_source *source, const tw_revision *revision, 
 /* An append-only source cannot retract a tail, so all that may follow one is its line end. Gives how much of the block
  * is that record. */
 static tw_status skip_emitted_tail(const tw_file_source *source, const tw_revision *at, const tw_block *block,
-                                   size_t *size, tw_worker *worker) {
+                                   char line_end, size_t *size, tw_worker *worker) {
     *size = TW_MIN(at->file->version.tail.size, block->bytes.size);
     const char *rest = block->bytes.data;
-    *size += *size < block->bytes.size && rest[*size] == '\r';
+    bool has_return = *size < block->bytes.size && rest[*size] == '\r';
+    *size += has_return;
+    if (has_return && line_end == '\r') {
+        return TW_OK;
+    }
     if (*size < block->bytes.size && rest[*size] != '\n') {
         return tw_fail_not_append_only(source, at->file, "its last line, which had no line end, has grown", worker);
     }
@@ -99,9 +104,12 @@ tw_status tw_revise_block(tw_file_source *source, const tw_revision *revision, c
                           const tw_block *block, tw_worker *worker) {
     size_t skipped = 0;
     if (tw_repeats_tail(source, revision, block->offset)) {
-        TW_TRY(skip_emitted_tail(source, revision, block, &skipped, worker));
+        TW_TRY(skip_emitted_tail(source, revision, block, tw_line_end_after(&file->header), &skipped, worker));
     }
     TW_TRY(keep_block(source, revision, block, worker));
+    if (block->kind == TW_BLOCK_HEADER) {
+        revision->read->wrappings = file->wrappings;
+    }
     tw_bytes records = {block->bytes.data + skipped, block->bytes.size - skipped};
     if (block->kind == TW_BLOCK_HEADER || source->options.format.kind == TW_FORMAT_PARQUET ||
         revision->kind == TW_CHANGE_REWRITTEN || (skipped && records.size == 0)) {
@@ -139,11 +147,13 @@ static tw_status plan_version(emission *self, const tw_revision *at, const tw_ve
 
 static tw_status describe_file(const emission *self, const replay *of, tw_record_file *out, tw_worker *worker) {
     tw_kept_file *file = of->revision->file;
-    *out = (tw_record_file){.path = file->path,
-                            .contents = {-1, of->revision->is_remote ? of->version : NULL, self->source->spool},
-                            .lines = &file->lines,
-                            .metadata = metadata_of(of->revision, of->is_retraction),
-                            .was_reported = of->version == &file->version};
+    *out = (tw_record_file){
+        .path = file->path,
+        .contents = {-1, of->revision->is_remote || of->version->wrappings ? of->version : NULL, self->source->spool},
+        .wrappings = of->version->wrappings,
+        .lines = &file->lines,
+        .metadata = metadata_of(of->revision, of->is_retraction),
+        .was_reported = of->version == &file->version};
     return tw_version_load_header(of->version, self->source->spool, self->emitter->decoder, &out->header, worker);
 }
 
@@ -156,7 +166,8 @@ static tw_status run_replay(void *context, size_t index, tw_worker *worker) {
     TW_TRY(describe_file(self, task, &file, worker));
     size_t skipped = 0;
     if (task->is_new && tw_repeats_tail(self->source, task->revision, task->piece->offset)) {
-        TW_TRY(skip_emitted_tail(self->source, task->revision, &(tw_block){.bytes = records}, &skipped, worker));
+        TW_TRY(skip_emitted_tail(self->source, task->revision, &(tw_block){.bytes = records},
+                                 tw_line_end_after(&file.header), &skipped, worker));
         records = (tw_bytes){records.data + skipped, records.size - skipped};
     }
     return skipped && records.size == 0 ? TW_OK

@@ -4,9 +4,11 @@
 
 #include "base/hash.h"
 #include "connect/files/parquet.h"
+#include "connect/files/unwrap.h"
 
 /* With what it reads before and after itself, a range stays under 256 KiB. */
 enum { RANGE_BYTES = 248 << 10, RANGES_PER_LOOKAHEAD = 64, SEAM_BYTES = 64, TEST_RANGE_BYTES_PER_ROW = 8 };
+enum { USUAL_GZIP_RATIO = 8 };
 
 typedef struct {
     const tw_scan_job *job;
@@ -49,7 +51,7 @@ static tw_bytes slice(const range *self, uint64_t start, uint64_t end) {
 /* Reads all of it anew, so that the smaller copy is gone first. Callers double the size, which keeps the time linear.
  */
 static tw_status load(range *self, uint64_t start, uint64_t end) {
-    end = TW_MIN(end, self->reading->stamp.size);
+    end = TW_MIN(end, self->reading->size);
     start = TW_MIN(start, end);
     tw_arena_rewind(&self->worker->scratch, self->empty);
     char *data = tw_arena_alloc(&self->worker->scratch, end - start + TW_DECODE_PADDING);
@@ -68,8 +70,9 @@ static tw_status load(range *self, uint64_t start, uint64_t end) {
 static tw_status refuse_long_record(range *self, uint64_t record_start) {
     tw_emitter *emitter = self->scan->job->emitter;
     const tw_record_file *file = &self->reading->file;
-    tw_fail(&self->worker->error, TW_OVER_LIMIT, "%s, line %" PRIu64 ": the %s is longer than the limit of 1 GiB%s",
+    tw_fail(&self->worker->error, TW_OVER_LIMIT, "%s, line %" PRIu64 ": the %s is longer than the limit of %s%s",
             file->path, tw_line_at(emitter, file, record_start), self->scan->is_whole_file ? "file" : "record",
+            self->scan->is_whole_file ? "1 GiB" : "256 MiB",
             emitter->format->kind == TW_FORMAT_CSV ? ". Is a closing quote missing?" : "");
     tw_error_set_origin(&self->worker->error, emitter->origin);
     return TW_OVER_LIMIT;
@@ -104,16 +107,26 @@ static tw_header_result decode_header(range *self, bool is_all, tw_bad_record *b
     return tw_decode_header(self->scan->decoder, self->loaded, is_all, &reading->arena, &reading->file.header, bad);
 }
 
+static const tw_decoder *decoder_of(const range *self) {
+    return tw_decoder_after(self->scan->decoder, &self->reading->file.header);
+}
+
+/* Whether a bad header is the file's last line, and has no line end. */
+static bool ends_unfinished(const range *self, const tw_bad_record *bad) {
+    tw_bytes line = slice(self, bad->record_start, bad->record_end);
+    return bad->record_end == self->loaded.size && tw_last_boundary(decoder_of(self), line) < line.size;
+}
+
 static tw_status read_header(range *self) {
     tw_reading *reading = self->reading;
     if (self->scan->is_parquet && self->scan->job->may_be_unfinished &&
-        tw_look_at_parquet(&reading->file.contents, reading->stamp.size) == TW_PARQUET_UNFINISHED) {
+        tw_look_at_parquet(&reading->file.contents, reading->size) == TW_PARQUET_UNFINISHED) {
         reading->is_unfinished = reading->is_finished = true;
         return TW_OK;
     }
     tw_bad_record bad;
     tw_header_result result = decode_header(self, self->scan->is_whole_file, &bad);
-    while (result == TW_HEADER_NEEDS_MORE && loaded_end(self) < reading->stamp.size && !self->is_short) {
+    while (result == TW_HEADER_NEEDS_MORE && loaded_end(self) < reading->size && !self->is_short) {
         TW_TRY(load_more(self, 0));
         result = decode_header(self, false, &bad);
     }
@@ -122,8 +135,8 @@ static tw_status read_header(range *self) {
     }
     if (result == TW_HEADER_NEEDS_MORE) {
         result = decode_header(self, true, &bad);
-        reading->is_finished = result == TW_HEADER_BAD && self->scan->job->may_be_unfinished &&
-                               tw_last_boundary(self->scan->decoder, self->loaded) < self->loaded.size;
+        reading->is_finished =
+            result == TW_HEADER_BAD && self->scan->job->may_be_unfinished && ends_unfinished(self, &bad);
     }
     TW_TRY_ALLOC(result != TW_HEADER_OUT_OF_MEMORY);
     if (result == TW_HEADER_READ) {
@@ -140,12 +153,33 @@ static tw_status reread_header(range *self) {
     tw_reading *reading = self->reading;
     TW_TRY(load(self, 0, reading->header_size));
     tw_bad_record bad;
-    if (reading->stamp.size < reading->start ||
-        tw_hash_bytes(self->loaded.data, self->loaded.size) != reading->header_hash) {
+    if (reading->size < reading->start || tw_hash_bytes(self->loaded.data, self->loaded.size) != reading->header_hash) {
         reading->was_disturbed = reading->is_finished = true;
         return TW_OK;
     }
     return decode_header(self, true, &bad) == TW_HEADER_READ ? TW_OK : TW_OUT_OF_MEMORY;
+}
+
+/* A file that gives no blocks is left closed. */
+static tw_status unwrap(range *self) {
+    const tw_scan_job *job = self->scan->job;
+    tw_reading *reading = self->reading;
+    reading->size = reading->stamp.size;
+    if (reading->start > 0 && !reading->file.wrappings) {
+        return TW_OK;
+    }
+    tw_unwrapped file = {.contents = reading->file.contents, .size = reading->size};
+    tw_status status = tw_unwrap_file(job->emitter, reading->file.path, job->may_be_unfinished, &file, self->worker);
+    reading->file.contents = file.contents;
+    reading->file.wrappings = file.wrappings;
+    reading->size = file.size;
+    if (status != TW_OK || !file.is_bad) {
+        return status;
+    }
+    tw_file_close(file.contents.descriptor);
+    reading->file.contents.descriptor = -1;
+    reading->is_unfinished = file.is_cut_short && job->may_be_unfinished;
+    return reading->is_unfinished ? TW_OK : tw_report_bad_file(job->emitter, &reading->file, &file.bad, self->worker);
 }
 
 static tw_status open_file(range *self) {
@@ -153,7 +187,7 @@ static tw_status open_file(range *self) {
     tw_reading *reading = self->reading;
     if (reading->file.contents.copy) {
         reading->stamp = (tw_stamp){.size = reading->planned_size, .kind = TW_PATH_FILE};
-        return TW_OK;
+        return unwrap(self);
     }
     if (job->emitter->skips_contents
             ? !tw_path_stamp(reading->file.path, &reading->stamp, NULL)
@@ -161,7 +195,11 @@ static tw_status open_file(range *self) {
         return tw_report_unreadable(job->emitter, reading->file.path, self->worker);
     }
     reading->was_disturbed = reading->stamp.kind != TW_PATH_FILE;
-    return job->emitter->wants_metadata && !reading->was_disturbed ? job->describe(job->context, reading) : TW_OK;
+    if (reading->was_disturbed) {
+        return TW_OK;
+    }
+    TW_TRY(job->emitter->wants_metadata ? job->describe(job->context, reading) : TW_OK);
+    return unwrap(self);
 }
 
 /* For a file that stays closed. */
@@ -178,7 +216,7 @@ static uint64_t find_end(const range *self, uint64_t start) {
     if (loaded_end(self) <= self->end) {
         return 0;
     }
-    size_t size = tw_next_boundary(self->scan->decoder, slice(self, start, loaded_end(self)), self->end - start);
+    size_t size = tw_next_boundary(decoder_of(self), slice(self, start, loaded_end(self)), self->end - start);
     return size == TW_NO_BOUNDARY ? 0 : start + size;
 }
 
@@ -187,7 +225,7 @@ static void guess(range *self) {
         return;
     }
     tw_bytes own = slice(self, self->start - 1, self->end - 1);
-    const char *line_feed = memchr(own.data, '\n', own.size);
+    const char *line_feed = memchr(own.data, tw_line_end_after(&self->reading->file.header), own.size);
     if (line_feed) {
         self->guessed_start = self->start + (uint64_t)(line_feed - own.data);
         self->guessed_end = find_end(self, self->guessed_start);
@@ -195,7 +233,7 @@ static void guess(range *self) {
 }
 
 static tw_status frame(range *self, uint64_t start) {
-    uint64_t file_size = self->reading->stamp.size;
+    uint64_t file_size = self->reading->size;
     self->records_start = start;
     if (self->scan->is_parquet) {
         self->records_end = TW_MIN(self->end, file_size);
@@ -203,7 +241,7 @@ static tw_status frame(range *self, uint64_t start) {
     }
     self->records_end = start == self->guessed_start && start > 0 ? self->guessed_end : find_end(self, start);
     while (self->records_end == 0 && !self->is_short) {
-        uint64_t last = start + tw_last_boundary(self->scan->decoder, slice(self, start, loaded_end(self)));
+        uint64_t last = start + tw_last_boundary(decoder_of(self), slice(self, start, loaded_end(self)));
         if (loaded_end(self) == file_size) {
             self->records_end = last;
             self->has_tail = last < file_size;
@@ -218,9 +256,6 @@ static tw_status frame(range *self, uint64_t start) {
 /* Runs once all earlier ranges of the file have had theirs. */
 static tw_status take_turn(range *self) {
     tw_reading *reading = self->reading;
-    if (self->start == 0) {
-        TW_TRY(read_header(self));
-    }
     tw_seam seam = reading->seam;
     if (reading->is_finished || (seam.offset >= self->end && !self->is_short)) {
         return TW_OK;
@@ -238,7 +273,7 @@ static tw_status take_turn(range *self) {
         return TW_OK;
     }
     reading->seam = seam_at(self, self->records_end);
-    reading->is_finished = self->has_tail || self->records_end == reading->stamp.size;
+    reading->is_finished = self->has_tail || self->records_end == reading->size;
     return TW_OK;
 }
 
@@ -263,11 +298,25 @@ static tw_status prepare(range *self) {
     TW_TRY(tw_check_cancelled(self->worker));
     if (self->scan->is_whole_file) {
         self->end = UINT64_MAX;
-        return self->reading->stamp.size > TW_MAX_RECORD_BYTES ? refuse_long_record(self, 0) : load(self, 0, self->end);
+        return self->reading->size > TW_MAX_WHOLE_FILE_BYTES ? refuse_long_record(self, 0) : load(self, 0, self->end);
     }
-    TW_TRY(load(self, seam_start(self->start), self->end + 1 + (self->scan->range_bytes / RANGES_PER_LOOKAHEAD)));
-    guess(self);
-    return TW_OK;
+    return load(self, seam_start(self->start), self->end + 1 + (self->scan->range_bytes / RANGES_PER_LOOKAHEAD));
+}
+
+static bool is_open(const range *self) {
+    const tw_contents *contents = &self->reading->file.contents;
+    return contents->descriptor >= 0 || (contents->copy && !self->scan->job->emitter->skips_contents);
+}
+
+/* The first range finds what all need: the file, and the header that says how its records end. */
+static tw_status begin_file(range *self) {
+    TW_TRY(open_file(self));
+    if (!is_open(self)) {
+        return TW_OK;
+    }
+    TW_TRY(self->start > 0 ? reread_header(self) : TW_OK);
+    TW_TRY(prepare(self));
+    return self->start == 0 ? read_header(self) : TW_OK;
 }
 
 /* Passes its turn whatever happens, since later ranges wait for it. */
@@ -277,19 +326,17 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
     self.end = self.start + owner->range_bytes;
     tw_status status = TW_OK;
     if (index == 0) {
-        status = open_file(&self);
+        status = begin_file(&self);
         pass_turn(owner, reading);
     }
     await_turn(owner, reading, 1);
-    const tw_contents *contents = &reading->file.contents;
-    bool is_open = contents->descriptor >= 0 || (contents->copy && !owner->job->emitter->skips_contents);
-    if (is_open && status == TW_OK && index == 0 && reading->start > 0) {
-        status = reread_header(&self);
+    status = is_open(&self) && index > 0 ? prepare(&self) : status;
+    if (is_open(&self) && status == TW_OK) {
+        guess(&self);
     }
-    status = is_open && status == TW_OK ? prepare(&self) : status;
     await_turn(owner, reading, index + 1);
-    status = is_open && status == TW_OK ? take_turn(&self) : status;
-    reading->is_finished |= !is_open || status != TW_OK;
+    status = is_open(&self) && status == TW_OK ? take_turn(&self) : status;
+    reading->is_finished |= !is_open(&self) || status != TW_OK;
     *is_finished = reading->is_finished;
     pass_turn(owner, reading);
     TW_TRY(status);
@@ -301,7 +348,7 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
         TW_TRY(give_empty_record(&self));
     }
     if (self.has_tail) {
-        TW_TRY(give_block(&self, TW_BLOCK_TAIL, self.records_end, reading->stamp.size));
+        TW_TRY(give_block(&self, TW_BLOCK_TAIL, self.records_end, reading->size));
     }
     tw_arena_rewind(&worker->scratch, self.empty);
     return TW_OK;
@@ -354,7 +401,11 @@ tw_status tw_scan(const tw_scan_job *job, tw_reading *readings, size_t count, tw
         reading->start = reading->seam.offset;
         uint64_t size = reading->planned_size - TW_MIN(reading->start, reading->planned_size);
         reading->first_task = task_count;
-        reading->range_count = self.is_whole_file || size == 0 ? 1 : ((size - 1) / self.range_bytes) + 1;
+        bool is_gzip = tw_may_be_wrapped(TW_WRAPPED_IN_GZIP, job->emitter->format, reading->file.path);
+        /* Only one worker can unpack a file, so if there are enough, each takes its own. */
+        size *= is_gzip ? USUAL_GZIP_RATIO : 1;
+        bool is_one_task = self.is_whole_file || size == 0 || (is_gzip && count >= tw_workers_count(lead->all));
+        reading->range_count = is_one_task ? 1 : ((size - 1) / self.range_bytes) + 1;
         reading->file.contents.descriptor = -1;
         reading->arena = tw_arena_make(lead->scratch.memory);
         task_count += reading->range_count;

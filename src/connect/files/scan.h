@@ -14,7 +14,7 @@
 #include "base/os_file.h"
 #include "connect/files/emit.h"
 
-enum { TW_MAX_RECORD_BYTES = 1 << 30 };
+enum { TW_MAX_RECORD_BYTES = 256 << 20, TW_MAX_WHOLE_FILE_BYTES = 1 << 30 };
 
 /* A boundary that a scan reached, and from which another can go on. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     tw_arena arena;     /* Lasts until its last block has been handed on. */
 
     /* The rest is the scan's own. */
-    uint64_t start;
+    uint64_t start, size; /* Both with its wrappings off. */
     size_t first_task, range_count, ended_count;
     size_t turn; /* 0 until the file is open; then one more than the ranges that are framed. */
     bool is_finished;

@@ -2,6 +2,7 @@
 
 #include "connect/files/files.h"
 #include "connect/files/tree.h"
+#include "format/lines.h"
 
 /* Bounds the memory for reading, however many files there are. */
 enum { MAX_FILES_AT_ONCE = 1024 };
@@ -44,7 +45,7 @@ static double sample_rows_per_byte(int file) {
     char sample[SAMPLE_BYTES];
     size_t size = 0;
     bool is_read = tw_file_read_at(file, 0, sample, sizeof sample, &size);
-    return is_read && size ? (double)(tw_count_line_feeds(sample, size) + 1) / (double)size : 0;
+    return is_read && size ? (double)(tw_count_bytes((tw_bytes){sample, size}, '\n') + 1) / (double)size : 0;
 }
 
 static tw_status count_file(void *context, tw_path_node *node) {

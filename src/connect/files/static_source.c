@@ -75,7 +75,7 @@ static uint64_t *size_if_split(const static_source *self, size_t index) {
     const tw_file_source *base = &self->base;
     uint64_t *size = base->source.share.count ? (uint64_t *)self->sizes.data + index : NULL;
     return size && *size > RANGES_WORTH_SPLITTING * tw_range_bytes(base->host->workers) &&
-                   !tw_format_is_whole_file(base->options.format.kind)
+                   tw_format_can_grow(base->options.format.kind)
                ? size
                : NULL;
 }
@@ -146,7 +146,7 @@ static tw_status read_files(static_source *self, size_t count, tw_worker *lead) 
     for (count = 0; self->read_count < end; self->read_count++) {
         const char *path = ((const char *const *)self->paths.data)[self->read_count];
         readings[count].file = (tw_record_file){.path = path, .lines = &lines[count]};
-        readings[count].context = is_parquet ? NULL : size_if_split(self, self->read_count);
+        readings[count].context = size_if_split(self, self->read_count);
         count += readings[count].context || tw_share_has(self->base.source.share, self->read_count);
     }
     TW_TRY(is_parquet ? TW_OK : scan_files(self, readings, count, lead));

@@ -159,6 +159,10 @@ tw_status tw_file_source_sign(tw_source *source, tw_buffer *out) {
                              (char)options->is_append_only,
                              (char)options->skips_contents};
     TW_TRY(tw_buffer_append(out, settings, sizeof settings));
+    /* Settings that are left out add nothing. */
+    const char *encoding = options->format.encoding;
+    TW_TRY(csv->delimiter || csv->decimal_mark ? tw_save_word(out, (csv->delimiter << 8) | csv->decimal_mark) : TW_OK);
+    TW_TRY(encoding ? tw_save_bytes(out, (tw_bytes){encoding, strlen(encoding)}) : TW_OK);
     return tw_sign_fields(options->format.fields, options->format.field_count, out);
 }
 

@@ -128,6 +128,13 @@ tw_status tw_version_verify(const tw_version *version, const tw_contents *file, 
                                                                      : TW_OK;
 }
 
+tw_status tw_version_verify_all(const tw_version *version, const tw_emitter *emitter, const char *path,
+                                bool may_be_unfinished, tw_unwrapped *file, bool *holds, tw_worker *worker) {
+    TW_TRY(version->wrappings ? tw_unwrap_file(emitter, path, may_be_unfinished, file, worker) : TW_OK);
+    *holds = false;
+    return file->is_bad ? TW_OK : tw_version_verify(version, &file->contents, 0, UINT64_MAX, holds, worker);
+}
+
 tw_status tw_version_compact(tw_version *version, const tw_contents *file, tw_spool *spool, tw_worker *worker) {
     tw_piece *pieces = tw_version_pieces(version);
     size_t count = tw_version_count(version);
@@ -159,18 +166,19 @@ tw_status tw_version_compact(tw_version *version, const tw_contents *file, tw_sp
 typedef struct {
     tw_seam seam;
     tw_piece header, tail;
-    uint64_t has_tail;
+    uint32_t has_tail, wrappings;
 } stored_version;
 
 tw_status tw_version_save(const tw_version *version, tw_buffer *out) {
-    stored_version stored = {version->seam, version->header, version->tail, version->has_tail};
+    stored_version stored = {version->seam, version->header, version->tail, version->has_tail, version->wrappings};
     TW_TRY(tw_buffer_append(out, &stored, sizeof stored));
     return tw_save_bytes(out, (tw_bytes){version->pieces.data, version->pieces.size});
 }
 
 tw_status tw_version_load(tw_version *version, tw_saved *saved) {
     const stored_version *stored = tw_saved_take(saved, sizeof *stored);
-    *version = (tw_version){stored->header, version->pieces, stored->seam, stored->tail, stored->has_tail};
+    *version = (tw_version){stored->header, version->pieces,  stored->seam,
+                            stored->tail,   stored->has_tail, (uint8_t)stored->wrappings};
     tw_bytes pieces = tw_saved_bytes(saved);
     return tw_buffer_append(&version->pieces, pieces.data, pieces.size);
 }

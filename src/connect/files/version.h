@@ -9,6 +9,7 @@
 
 #include "connect/files/scan.h"
 #include "connect/files/spool.h"
+#include "connect/files/unwrap.h"
 #include "state/layout.h"
 
 typedef struct tw_version {
@@ -16,7 +17,8 @@ typedef struct tw_version {
     tw_buffer pieces; /* In order. */
     tw_seam seam;
     tw_piece tail;
-    bool has_tail; /* An empty file that is one record has an empty tail. */
+    bool has_tail;     /* An empty file that is one record has an empty tail. */
+    uint8_t wrappings; /* Those that were taken off the file, as in tw_unwrapped. */
 } tw_version;
 
 static inline tw_version tw_version_make(tw_memory *memory) { return (tw_version){.pieces = tw_buffer_make(memory)}; }
@@ -56,6 +58,10 @@ TW_MUST_CHECK tw_status tw_version_load_header(const tw_version *version, const 
 /* Sets `*holds` to whether `file` still has the version's bytes, in all parts that overlap `start` to `end`. */
 TW_MUST_CHECK tw_status tw_version_verify(const tw_version *version, const tw_contents *file, uint64_t start,
                                           uint64_t end, bool *holds, tw_worker *worker);
+/* The same for all of it, with any wrappings off. `file` is as tw_unwrap_file() takes and leaves it. */
+TW_MUST_CHECK tw_status tw_version_verify_all(const tw_version *version, const tw_emitter *emitter, const char *path,
+                                              bool may_be_unfinished, tw_unwrapped *file, bool *holds,
+                                              tw_worker *worker);
 /* Every append adds a piece. This joins the last ones, if they are many and small and the open file still has them. */
 TW_MUST_CHECK tw_status tw_version_compact(tw_version *version, const tw_contents *file, tw_spool *spool,
                                            tw_worker *worker);

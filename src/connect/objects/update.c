@@ -39,10 +39,13 @@ static tw_status examine_append_only(const tw_file_source *source, tw_object_cha
     if (change->kind == TW_CHANGE_GONE) {
         return tw_fail_not_append_only(source, kept, "it was deleted or renamed", lead);
     }
-    tw_contents contents = tw_download_contents(change->download);
+    tw_unwrapped file = {.contents = tw_download_contents(change->download),
+                         .size = tw_download_size(change->download)};
     bool holds = false;
-    TW_TRY(tw_version_verify(&kept->version, &contents, 0, UINT64_MAX, &holds, lead));
-    bool has_grown = tw_download_size(change->download) > tw_version_end(&kept->version);
+    tw_status status = tw_version_verify_all(&kept->version, &source->emitter, kept->path, false, &file, &holds, lead);
+    tw_file_close(file.contents.descriptor);
+    TW_TRY(status);
+    bool has_grown = file.size > tw_version_end(&kept->version);
     if (!holds || (has_grown && !tw_format_can_grow(source->options.format.kind))) {
         return tw_fail_not_append_only(source, kept, "what was read from it has changed", lead);
     }

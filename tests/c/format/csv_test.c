@@ -1,4 +1,5 @@
 #include "format/decoding.h"
+#include "value/loose_number.h"
 #include "value/number.h"
 
 static const tw_source_field part_fields[] = {FIELD("name", TW_STR), FIELD("qty", TW_INT), FIELD("price", TW_FLOAT)};
@@ -80,37 +81,34 @@ static void a_bad_header_names_its_fault(void **state) {
     (void)state;
     assert_decodes(PARTS, "\nname,qty\nbolt,3\n", "",
                    "1: the column 'price' is not in the header, which is 'name,qty'\n");
-    assert_decodes(PARTS, "name;qty;price\n", "",
-                   "0: the column 'name' is not in the header, which is 'name;qty;price'; its columns look separated "
-                   "by semicolons, so set the delimiter to ';'\n");
-    assert_decodes(TEXTS, "a\tb\n", "",
-                   "0: the column 'a' is not in the header, which is 'a\\tb'; its columns look separated by tabs, so "
-                   "set the delimiter to '\\t'\n");
-    assert_decodes(PARTS, "name, QTY,price\n", "",
-                   "0: the column 'qty' is not in the header, which is 'name, QTY,price'; names must match exactly, "
-                   "and it has ' QTY'\n");
-    assert_decodes(TEXTS, "a,b,\"a\"\n", "", "4: the header has the column 'a' twice\n");
+    assert_decodes(PARTS, "Stock\nname;qty\n", "", "6: the column 'price' is not in the header, which is 'name;qty'\n");
+    assert_decodes(PARTS, "name,Qty.,price\n", "",
+                   "0: the column 'qty' is not in the header, which is 'name,Qty.,price'; names may differ only in case "
+                   "and blanks, and it has 'Qty.'\n");
+    assert_decodes(TEXTS, "a,b,\"a\"\n", "", "0: the header has the column 'a' twice\n");
     assert_decodes(TEXTS, "a,\"b\n1,2\n", "", "2: the quote that opens '\"b\\n1,2\\n' is never closed\n");
     assert_decodes(TEXTS, "a,b,\xE9\n", "",
-                   "4: the byte 0xE9 in 'a,b,\\xE9' is not valid UTF-8; save the file as UTF-8\n");
+                   "4: the byte 0xE9 in 'a,b,\\xE9' is not valid UTF-8; save the file as UTF-8, or name its encoding, "
+                   "as in encoding=\"cp1252\"\n");
 }
 
 static void bad_cells_are_errors_reported_in_order(void **state) {
     (void)state;
-    assert_decodes(PARTS, "name,qty,price\na,1,x\nb,1.0,\nc,9223372036854775808,\"1,5\"\nd,4,4\n",
+    assert_decodes(PARTS, "name,qty,price\na,1,x\nb,1.5,\nc,9223372036854775808,\"1;5\"\nd,4,4\n",
                    "<a>|1|Error\n<b>|Error|Error\n<c>|Error|Error\n<d>|4|4f\n",
                    "19 price: 'x' is not a float\n"
-                   "23 qty: '1.0' is not an int (a whole number that fits 64 bits)\n"
+                   "23 qty: '1.5' is not an int (a whole number that fits 64 bits)\n"
                    "27 price: an empty field is not a float, and the column is not optional\n"
                    "30 qty: '9223372036854775808' is not an int (a whole number that fits 64 bits)\n"
-                   "50 price: '\"1,5\"' is not a float\n");
+                   "50 price: '\"1;5\"' is not a float\n");
 }
 
 static void bad_records_are_dropped_and_the_rest_kept(void **state) {
     (void)state;
     assert_decodes(TEXTS, "a,b\n1,2\nshort\r\ncaf\xE9,3\n4,\"lost\n5,\"x\"\n6,7\n8,\"open\n9,9\n", "<1>|<2>\n<6>|<7>\n",
                    "13: the record 'short' has 1 field, but the header has 2\n"
-                   "18: the byte 0xE9 in 'caf\\xE9,3' is not valid UTF-8; save the file as UTF-8\n"
+                   "18: the byte 0xE9 in 'caf\\xE9,3' is not valid UTF-8; save the file as UTF-8, or name its "
+                   "encoding, as in encoding=\"cp1252\"\n"
                    "24: text follows the closing quote in '\"lost\\n5,\"x'; either a quote is missing, or one inside "
                    "the field is not doubled\n"
                    "42: the quote that opens '\"open\\n9,9\\n' is never closed\n");
@@ -267,10 +265,14 @@ static void numbers_read_as_the_full_parsers_have_them(void **state) {
         const char *quote = row > 8000 && random_below(&seed, 8) ? "\"" : "";
         assert_ok(tw_buffer_print(&file, "%s%s%s,%s%s%s\n", quote, text, quote, quote, text, quote));
         tw_value value;
-        value.kind = tw_parse_int(bytes_of(text), &value.as_int) ? TW_INT : TW_ERROR;
+        value.kind = TW_INT;
+        bool is_read = tw_parse_int(bytes_of(text), &value.as_int) || tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
+        value.kind = is_read ? TW_INT : TW_ERROR;
         describe_value(&rows, &value);
         repeat(&rows, "|", 1);
-        value.kind = tw_parse_float(bytes_of(text), &value.as_float) ? TW_FLOAT : TW_ERROR;
+        value.kind = TW_FLOAT;
+        is_read = tw_parse_float(bytes_of(text), &value.as_float) || tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
+        value.kind = is_read ? TW_FLOAT : TW_ERROR;
         describe_value(&rows, &value);
         repeat(&rows, "\n", 1);
     }

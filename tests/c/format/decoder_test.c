@@ -17,7 +17,8 @@ static void lines_are_rows_without_their_white_space(void **state) {
     assert_decodes(LINES, "", "", "");
     assert_decodes(LINES, "*COMMIT*\n\xC3\n\"à la fin d'une longue ligne\" à\n",
                    "<*COMMIT*>\n<\"à la fin d'une longue ligne\" à>\n",
-                   "9: the byte 0xC3 in '\\xC3' is not valid UTF-8; save the file as UTF-8\n");
+                   "9: the byte 0xC3 in '\\xC3' is not valid UTF-8; save the file as UTF-8, or name its encoding, as "
+                   "in encoding=\"cp1252\"\n");
 }
 
 static void a_whole_file_is_one_row(void **state) {
@@ -36,11 +37,13 @@ static void files_that_are_not_utf8_text_say_what_they_are(void **state) {
     for (tw_format_kind kind = TW_FORMAT_CSV; kind <= TW_FORMAT_TEXT_FILE; kind++) {
         for (size_t index = 0; index < TW_COUNT_OF(utf16); index++) {
             decoding result = decode(&FORMAT(kind, text_field), utf16[index]);
-            assert_string_equal(result.faults.data, "0: the file is in UTF-16; save it as UTF-8\n");
+            assert_string_equal(result.faults.data,
+                                "0: the file is in UTF-16; save it as UTF-8, or read it with encoding=\"utf-16\"\n");
             decoding_free(&result);
         }
     }
-    assert_decodes(LINES, "\x1F\x8B\x08", "", "0: the file is compressed with gzip; unpack it\n");
+    assert_decodes(LINES, "\x1F\x8B\x08", "",
+                   "0: the file is compressed with gzip; unpack it, or end its name in .gz\n");
     assert_decodes(LINES, "PK\3\4", "", "0: the file is a zip archive or a workbook, and not text\n");
 }
 

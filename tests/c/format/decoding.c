@@ -106,7 +106,9 @@ static void decode_pieces(collector *self, const tw_decoder *decoder, const tw_h
     self->piece_start = header->size;
     do {
         tw_bytes rest = {file.data + self->piece_start, file.size - self->piece_start};
-        size_t size = options.piece_bytes ? tw_next_boundary(decoder, rest, options.piece_bytes) : TW_NO_BOUNDARY;
+        size_t size = options.piece_bytes
+                          ? tw_next_boundary(tw_decoder_after(decoder, header), rest, options.piece_bytes)
+                          : TW_NO_BOUNDARY;
         size = TW_MIN(size, rest.size);
         char *piece = padded_copy(rest.data, size, options.padding);
         assert_ok(
