@@ -82,9 +82,10 @@ static void a_bad_header_names_its_fault(void **state) {
     assert_decodes(PARTS, "\nname,qty\nbolt,3\n", "",
                    "1: the column 'price' is not in the header, which is 'name,qty'\n");
     assert_decodes(PARTS, "Stock\nname;qty\n", "", "6: the column 'price' is not in the header, which is 'name;qty'\n");
-    assert_decodes(PARTS, "name,Qty.,price\n", "",
-                   "0: the column 'qty' is not in the header, which is 'name,Qty.,price'; names may differ only in case "
-                   "and blanks, and it has 'Qty.'\n");
+    assert_decodes(
+        PARTS, "name,Qty.,price\n", "",
+        "0: the column 'qty' is not in the header, which is 'name,Qty.,price'; names may differ only in case "
+        "and blanks, and it has 'Qty.'\n");
     assert_decodes(TEXTS, "a,b,\"a\"\n", "", "0: the header has the column 'a' twice\n");
     assert_decodes(TEXTS, "a,\"b\n1,2\n", "", "2: the quote that opens '\"b\\n1,2\\n' is never closed\n");
     assert_decodes(TEXTS, "a,b,\xE9\n", "",
@@ -266,12 +267,14 @@ static void numbers_read_as_the_full_parsers_have_them(void **state) {
         assert_ok(tw_buffer_print(&file, "%s%s%s,%s%s%s\n", quote, text, quote, quote, text, quote));
         tw_value value;
         value.kind = TW_INT;
-        bool is_read = tw_parse_int(bytes_of(text), &value.as_int) || tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
+        bool is_read = tw_parse_int(bytes_of(text), &value.as_int) ||
+                       tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
         value.kind = is_read ? TW_INT : TW_ERROR;
         describe_value(&rows, &value);
         repeat(&rows, "|", 1);
         value.kind = TW_FLOAT;
-        is_read = tw_parse_float(bytes_of(text), &value.as_float) || tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
+        is_read = tw_parse_float(bytes_of(text), &value.as_float) ||
+                  tw_parse_loose_number(bytes_of(text), 0, &value) == TW_LOOSE_READ;
         value.kind = is_read ? TW_FLOAT : TW_ERROR;
         describe_value(&rows, &value);
         repeat(&rows, "\n", 1);

@@ -93,8 +93,8 @@ static void broken_lines_are_dropped_even_if_no_field_is_touched(void **state) {
         {"0},", "55: bad JSON at ',': the line should end after its value"},
         {"0", "54: the line '{\"name\":\"b\",\"qty\":2,\"x\":0' ends in the middle of its JSON; each value must lie on "
               "one line"},
-        {"\"\xE9\"}",
-         "54: the byte 0xE9 in 'e\":\"b\",\"qty\":2,\"x\":\"\\xE9\"}' is not valid UTF-8; save the file as UTF-8, or name its encoding, as in encoding=\"cp1252\""},
+        {"\"\xE9\"}", "54: the byte 0xE9 in 'e\":\"b\",\"qty\":2,\"x\":\"\\xE9\"}' is not valid UTF-8; save the file "
+                      "as UTF-8, or name its encoding, as in encoding=\"cp1252\""},
     };
     for (size_t index = 0; index < TW_COUNT_OF(cases); index++) {
         tw_buffer file = new_text();
