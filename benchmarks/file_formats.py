@@ -19,7 +19,7 @@ def read(name: str, format: str) -> pw.Table:
 
 def total(name: str, format: str) -> None:
     sales = read(name, format)
-    pw.io.null.write(sales.groupby(sales.shop).reduce(pw.reducers.sum(sales.n), price=pw.reducers.max(sales.price)))
+    pw.io.null.write(sales.groupby(sales.shop).reduce(n=pw.reducers.sum(sales.n), price=pw.reducers.max(sales.price)))
 
 
 CASES = {

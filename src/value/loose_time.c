@@ -43,9 +43,8 @@ static int32_t take_name(tw_bytes *text, tw_time_field field) {
     while (size < text->size && tw_is_ascii_letter(text->data[size])) {
         size++;
     }
-    const char *name = NULL;
-    for (int32_t value = 1; size >= SHORT_NAME_BYTES && (name = tw_field_name(field, value)); value++) {
-        if (strncasecmp(name, text->data, size) == 0) {
+    for (int32_t value = 1; size >= SHORT_NAME_BYTES && tw_field_name(field, value); value++) {
+        if (strncasecmp(tw_field_name(field, value), text->data, size) == 0) {
             tw_skip(text, size);
             return value;
         }

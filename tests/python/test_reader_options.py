@@ -178,7 +178,10 @@ def test_a_column_cannot_hide_those_of_the_log(tmp_path, format, column):
 
 @pytest.mark.parametrize(
     ("format", "text", "words"),
-    [],
+    [
+        ("csv", "Report,\n\na,c\n1,x\n", "line 3, column 1: the column 'b' is not in the header"),
+        ("json", '{"a": 1, "b": "x"}\r{"a": "y", "b": "y"}\r', 'line 2, column 7, field "a"'),
+    ],
 )
 def test_a_refusal_names_its_cause(tmp_path, format, text, words):
     (tmp_path / "in").write_text(text)

@@ -331,12 +331,13 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
     }
     await_turn(owner, reading, 1);
     status = is_open(&self) && index > 0 ? prepare(&self) : status;
-    if (is_open(&self) && status == TW_OK) {
+    bool is_loaded = self.loaded.data && status == TW_OK;
+    if (is_loaded) {
         guess(&self);
     }
     await_turn(owner, reading, index + 1);
-    status = is_open(&self) && status == TW_OK ? take_turn(&self) : status;
-    reading->is_finished |= !is_open(&self) || status != TW_OK;
+    status = is_loaded ? take_turn(&self) : status;
+    reading->is_finished |= !is_loaded || status != TW_OK;
     *is_finished = reading->is_finished;
     pass_turn(owner, reading);
     TW_TRY(status);

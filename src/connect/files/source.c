@@ -58,7 +58,8 @@ static tw_status count_file(void *context, tw_path_node *node) {
     if (self->needs_sizes && self->sized_count < MAX_SIZED_FILES && tw_file_open(node->path, &file, &stamp) &&
         file >= 0) {
         self->sized_count++;
-        self->row_count += (double)stamp.size * (self->has_lines ? sample_rows_per_byte(file) : 1.0 / PACKED_ROW_BYTES);
+        self->row_count +=
+            (double)stamp.size * (self->has_lines ? sample_rows_per_byte(file) : 1.0 / (double)PACKED_ROW_BYTES);
     }
     tw_file_close(file);
     return ++self->file_count < MAX_COUNTED_FILES ? TW_OK : TW_CANCELLED;
