@@ -62,7 +62,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
 
 static tw_status finish(tw_op *op, tw_worker *lead) {
     sink_op *self = (sink_op *)op;
-    if (!self->table) {
+    if (!self->table || !self->sink) { /* Only the first rank opens its sinks. */
         return TW_OK;
     }
     self->sink->is_unflushed |= atomic_exchange_explicit(&self->has_changes, false, memory_order_relaxed);

@@ -8,7 +8,7 @@ import pytest
 
 import thalweg as pw
 from helpers import T, table_of
-from live_runs import Feed, failure_of_run, numbers_in, visit
+from live_runs import Feed, numbers_in, visit
 from restarts import config, numbers
 from servers import wait_until
 from thalweg.internals.parse_graph import G
@@ -112,7 +112,8 @@ def test_a_commit_that_changes_no_value_leaves_the_file_alone():
 def test_a_failed_run_leaves_the_old_file():
     Path("a.csv").write_text("old")
     pw.io.csv.write(table_of(n=(int, [1, 0])).select(n=1 // pw.this.n), "a.csv", **SNAPSHOT)
-    failure_of_run(ZeroDivisionError)
+    with pytest.raises(ZeroDivisionError):
+        pw.run()
     assert (os.listdir(), Path("a.csv").read_text()) == (["a.csv"], "old")
 
 
@@ -142,4 +143,5 @@ def test_snapshots_are_whole_after_each_restart(mode):
 @pytest.mark.parametrize(("target", "words"), [("/dev/null", "a stream"), (".", "a folder"), ("in/a", "also an input")])
 def test_what_cannot_be_replaced_is_refused(target, words):
     pw.io.csv.write(numbers(Path("in"), a=[1]), target, **SNAPSHOT)
-    assert words in failure_of_run(ValueError)
+    with pytest.raises(ValueError, match=words):
+        pw.run()

@@ -169,7 +169,8 @@ def test_a_run_that_fails_shows_the_commits_that_it_finished():
 def test_a_log_is_not_written_where_it_would_be_read(mode):
     save("in/part-1.parquet", n=[1])
     pw.io.parquet.write(read(mode=mode), "in" if mode == "static" else "in/new")
-    assert "cannot write to in" in failure_of_run(ValueError)
+    with pytest.raises(ValueError, match="cannot write to in"):
+        pw.run()
     assert os.path.exists("in/part-1.parquet")
 
 

@@ -322,6 +322,7 @@ static tw_status begin_file(range *self) {
 /* Passes its turn whatever happens, since later ranges wait for it. */
 static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool *is_finished, tw_worker *worker) {
     range self = {.scan = owner, .reading = reading, .worker = worker, .empty = tw_arena_here(&worker->scratch)};
+    self.loaded = (tw_bytes){"", 0};
     self.start = reading->start + (index * owner->range_bytes);
     self.end = self.start + owner->range_bytes;
     tw_status status = TW_OK;
@@ -331,7 +332,7 @@ static tw_status read_range(scan *owner, tw_reading *reading, size_t index, bool
     }
     await_turn(owner, reading, 1);
     status = is_open(&self) && index > 0 ? prepare(&self) : status;
-    bool is_loaded = self.loaded.data && status == TW_OK;
+    bool is_loaded = is_open(&self) && status == TW_OK;
     if (is_loaded) {
         guess(&self);
     }
