@@ -1,18 +1,25 @@
 #include "errors.h"
 
-static PyObject *run_ended;
+static PyObject *run_ended, *memory_limit_error;
 
 bool twpy_add_errors(PyObject *module) {
     /* Not an Exception, so that it gets through a source's loop that retries on any of those. */
     run_ended = PyErr_NewExceptionWithDoc("thalweg._engine.RunEnded", "Unwinds a source whose run is over.",
                                           PyExc_BaseException, NULL);
-    return run_ended && PyModule_AddObjectRef(module, "RunEnded", run_ended) == 0;
+    memory_limit_error =
+        run_ended ? PyErr_NewExceptionWithDoc("thalweg.MemoryLimitError", "A run needed more than its `memory_limit`.",
+                                              PyExc_MemoryError, NULL)
+                  : NULL;
+    return memory_limit_error && PyModule_AddObjectRef(module, "RunEnded", run_ended) == 0 &&
+           PyModule_AddObjectRef(module, "MemoryLimitError", memory_limit_error) == 0;
 }
 
-static PyObject *exception_type(tw_status status) {
+PyObject *twpy_exception_type(tw_status status) {
     switch (status) {
     case TW_OUT_OF_MEMORY:
         return PyExc_MemoryError;
+    case TW_MEMORY_LIMIT:
+        return memory_limit_error;
     case TW_BAD_TYPE:
         return PyExc_TypeError;
     case TW_BAD_VALUE:
@@ -50,14 +57,14 @@ static PyObject *error_text(const tw_error *error) {
 PyObject *twpy_raise(const tw_error *error) {
     PyObject *text = error_text(error);
     if (text) {
-        PyErr_SetObject(exception_type(error->status), text);
+        PyErr_SetObject(twpy_exception_type(error->status), text);
         Py_DECREF(text);
     }
     return NULL;
 }
 
 PyObject *twpy_raise_status(tw_status status) {
-    PyErr_SetNone(exception_type(status));
+    PyErr_SetNone(twpy_exception_type(status));
     return NULL;
 }
 

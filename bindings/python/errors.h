@@ -6,6 +6,9 @@
 
 bool twpy_add_errors(PyObject *module);
 
+/* A borrowed reference. */
+PyObject *twpy_exception_type(tw_status status);
+
 /* One of an error's texts, which need not be UTF-8. */
 PyObject *twpy_text(const char *text);
 /* These raise the exception that stands for the status, and return NULL. */

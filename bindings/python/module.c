@@ -1,6 +1,7 @@
 /* module.c: `thalweg._engine`, with the questions that need no plan. */
 #include "connectors.h"
 #include "errors.h"
+#include "handle.h"
 #include "input.h"
 #include "plan.h"
 #include "pointer.h"
@@ -76,10 +77,10 @@ PyMODINIT_FUNC PyInit__engine(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "thalweg._engine", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        !(add_constants(module) && twpy_add_errors(module) && twpy_add_pointer(module) && twpy_add_values(module) &&
-          twpy_add_plan(module) && twpy_add_input(module) && twpy_add_subject(module) && twpy_add_arrow(module) &&
-          twpy_add_objects(module) && twpy_add_postgres(module) && twpy_add_team(module))) {
+    if (module && !(add_constants(module) && twpy_add_errors(module) && twpy_add_pointer(module) &&
+                    twpy_add_values(module) && twpy_add_plan(module) && twpy_add_input(module) &&
+                    twpy_add_subject(module) && twpy_add_arrow(module) && twpy_add_objects(module) &&
+                    twpy_add_postgres(module) && twpy_add_team(module) && twpy_add_snapshot(module))) {
         Py_CLEAR(module);
     }
     return module;

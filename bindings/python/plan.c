@@ -16,20 +16,20 @@ void *twpy_plan_keep(twpy_plan *self, size_t size_bytes, PyObject *referent) {
 
 static void release_plan(PyObject *capsule) { Py_DECREF((PyObject *)PyCapsule_GetContext(capsule)); }
 
-static PyObject *wrap(twpy_plan *self, void *built, const char *name) {
+PyObject *twpy_wrap(twpy_plan *self, void *built, const char *capsule_name) {
     if (!built) {
         return twpy_raise(tw_plan_error(self->plan));
     }
-    PyObject *capsule = PyCapsule_New(built, name, release_plan);
+    PyObject *capsule = PyCapsule_New(built, capsule_name, release_plan);
     if (capsule) {
         PyCapsule_SetContext(capsule, Py_NewRef((PyObject *)self));
     }
     return capsule;
 }
 
-PyObject *twpy_wrap_table(twpy_plan *self, tw_table *table) { return wrap(self, table, table_name); }
+PyObject *twpy_wrap_table(twpy_plan *self, tw_table *table) { return twpy_wrap(self, table, table_name); }
 
-PyObject *twpy_wrap_expr(twpy_plan *self, tw_expr *expr) { return wrap(self, expr, expr_name); }
+PyObject *twpy_wrap_expr(twpy_plan *self, tw_expr *expr) { return twpy_wrap(self, expr, expr_name); }
 
 PyObject *twpy_wrap_sink(twpy_plan *self, bool is_built) {
     return is_built ? Py_NewRef(Py_None) : twpy_raise(tw_plan_error(self->plan));
@@ -144,6 +144,15 @@ static PyMethodDef methods[] = {
     METHOD(blame_source),
     METHOD(explain),
     METHOD(close),
+    METHOD(catch_up),
+    METHOD(stop),
+    METHOD(state),
+    METHOD(ask_when_awaited),
+    METHOD(answer),
+    METHOD(read_steps),
+    METHOD(step),
+    METHOD(keep_readable),
+    METHOD(read),
     {0},
 };
 

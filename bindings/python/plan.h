@@ -19,6 +19,8 @@ typedef struct twpy_plan {
     PyObject *on_error, *on_warning, *on_interrupt;
     PyObject *failure; /* The first exception of a callback. Once there is one, no more rows are handed to any. */
     PyObject *source_failure; /* The first of a source, which ends the run only after its rows have gone through. */
+    uint32_t visitor_count;   /* See handle.h. */
+    PyThread_type_lock is_visited;
 } twpy_plan;
 
 bool twpy_add_plan(PyObject *module);
@@ -27,6 +29,7 @@ bool twpy_add_plan(PyObject *module);
 void *twpy_plan_keep(twpy_plan *self, size_t size_bytes, PyObject *referent);
 
 /* These take what the engine built, and raise the plan's error if it failed. */
+PyObject *twpy_wrap(twpy_plan *self, void *built, const char *capsule_name);
 PyObject *twpy_wrap_table(twpy_plan *self, tw_table *table);
 PyObject *twpy_wrap_expr(twpy_plan *self, tw_expr *expr);
 PyObject *twpy_wrap_sink(twpy_plan *self, bool is_built);
@@ -77,5 +80,8 @@ twpy_plan_method twpy_persist, twpy_set_name, twpy_rows_on_resume;
 twpy_plan_method twpy_share_with_team;
 /* run.c */
 twpy_plan_method twpy_start, twpy_wait, twpy_blame_source, twpy_explain, twpy_close;
+/* handle.c, step.c, snapshot.c */
+twpy_plan_method twpy_catch_up, twpy_stop, twpy_state, twpy_ask_when_awaited, twpy_answer;
+twpy_plan_method twpy_read_steps, twpy_step, twpy_keep_readable, twpy_read;
 
 #endif

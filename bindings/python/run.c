@@ -1,6 +1,6 @@
 /* run.c: the methods of `Plan` that run it. The engine never runs with the GIL held: its callbacks take it. */
 #include "errors.h"
-#include "plan.h"
+#include "handle.h"
 
 tw_status twpy_plan_catch(twpy_plan *self) {
     PyObject *exception = twpy_catch();
@@ -66,12 +66,16 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
         return twpy_raise_status(TW_CLOSED);
     }
     unsigned long long patience_ms = 0;
-    if (!PyArg_ParseTuple(args, "IIIOiO|OK", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
+    unsigned long long memory_limit = 0;
+    int has_still_clock = false;
+    if (!PyArg_ParseTuple(args, "IIIOiO|OKKp", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
                           &self->on_error, &options.interrupt_descriptor, &self->on_interrupt, &self->on_warning,
-                          &patience_ms)) {
+                          &patience_ms, &memory_limit, &has_still_clock)) {
         return NULL;
     }
     options.patience_ms = patience_ms;
+    options.memory_limit = memory_limit;
+    options.has_still_clock = has_still_clock;
     options.continues_on_error = self->on_error != Py_None;
     options.on_error = options.continues_on_error ? on_error : NULL;
     options.on_warning = self->on_warning ? on_warning : NULL;
@@ -131,6 +135,7 @@ PyObject *twpy_close(twpy_plan *self, PyObject *Py_UNUSED(args)) {
     tw_run *run = self->run;
     self->run = NULL;
     if (run) {
+        twpy_await_visitors(self);
         PyThreadState *thread = PyEval_SaveThread();
         tw_run_destroy(run);
         PyEval_RestoreThread(thread);

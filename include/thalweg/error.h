@@ -26,7 +26,8 @@ typedef enum tw_status {
     TW_CANCELLED,
     TW_CLOSED,
     TW_WOULD_BLOCK,
-    TW_BAD_STATE, /* What persistence stored is damaged, in use, or of another program. */
+    TW_BAD_STATE,    /* What persistence stored is damaged, in use, or of another program. */
+    TW_MEMORY_LIMIT, /* The run needs more than tw_run_options allows it. */
 } tw_status;
 
 enum { TW_MESSAGE_BYTES = 1024, TW_ORIGIN_BYTES = 512 };

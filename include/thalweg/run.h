@@ -47,17 +47,49 @@ typedef struct tw_run_options {
     const struct tw_persistence *persistence; /* May be NULL. It must last until tw_run_destroy() returns. */
     struct tw_team *team;                     /* May be NULL. See team.h. */
 
+    /* The most bytes that the run's allocator hands out, or 0. From 80% of it the run collects garbage sooner and reads
+     * less far ahead. A commit that needs more is abandoned, and the run ends with TW_MEMORY_LIMIT. */
+    size_t memory_limit;
+
+    /* For tests of a pipeline: time passes only in tw_step_pass_time(), and each step's commit is 2 after the last. */
+    bool has_still_clock;
+
     void *context;
 } tw_run_options;
 
 /* Optimises the plan and opens its sources and sinks. `options` may be NULL. */
 TW_API TW_MUST_CHECK tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **out, tw_error *err);
-/* Runs commits until every source has ended, one fails, or the run is cancelled (TW_CANCELLED). Call it once. */
+/* Runs commits until every source has ended, one fails, or the run is stopped or cancelled (TW_CANCELLED). Call it
+ * once. */
 TW_API TW_MUST_CHECK tw_status tw_run_wait(tw_run *run, tw_error *err);
 /* Abandons the current commit, unpublished, and ends the run. Safe in any thread and in a signal handler. */
 TW_API void tw_run_cancel(tw_run *run);
-/* Waits for a commit that another thread is running, then frees every thread, descriptor and byte of the run. */
+/* Has tw_run_wait() finish the current commit, or else the first, end the sinks, checkpoint, and return TW_OK. That is
+ * not the end of input, so rows that wait for a watermark stay held. Safe in any thread and in a signal handler. */
+TW_API void tw_run_stop(tw_run *run);
+/* Waits for a commit that an input's thread is running, then frees every thread, descriptor and byte of the run. Every
+ * call that was given the run must have returned. */
 TW_API void tw_run_destroy(tw_run *run);
+
+/* How a call waits for the run. NULL waits without end. A wait that is cut short gives TW_WOULD_BLOCK. */
+typedef struct tw_waiting {
+    uint64_t timeout_ms;             /* 0 for none. The error then names what is behind. */
+    bool (*gives_up)(void *context); /* Is asked many times a second, on the waiting thread. May be NULL. */
+    void *context;
+} tw_waiting;
+
+/* For any thread but the one in tw_run_wait(). Returns once all that the sources hold at the call has passed every
+ * operator and sink, and gives the time of the last commit. It cuts timers short, but no unit that the program has yet
+ * to end. Gives the run's failure if it has failed, TW_CLOSED if it was stopped, and TW_BAD_STATE in a callback. */
+TW_API TW_MUST_CHECK tw_status tw_run_catch_up(tw_run *run, const tw_waiting *waiting, uint64_t *time, tw_error *err);
+
+typedef struct tw_question tw_question;
+
+/* For a source that the program feeds from somewhere else. When a wait needs that source, the thread that commits calls
+ * `ask`, which must not block. The program hands in all that is there by then, and calls tw_run_answer() from any
+ * thread. No second question comes before that. Fails as plan.h describes. */
+TW_API tw_question *tw_ask_when_awaited(tw_table *source, tw_status (*ask)(void *context), void *context);
+TW_API void tw_run_answer(tw_run *run, tw_question *question);
 
 /* The cores that this process may use, by its affinity and its control group's quota. */
 TW_API uint32_t tw_core_count(void);
@@ -65,6 +97,10 @@ TW_API uint32_t tw_core_count(void);
 /* How long connectors wait before they try a server again, after that many failures in a row. It has jitter. */
 TW_API uint32_t tw_retry_delay_ms(uint32_t failure_count);
 
+typedef enum tw_run_state { TW_RUNNING, TW_FINISHED, TW_STOPPED, TW_FAILED } tw_run_state;
+
+/* Safe in any thread. A run that was cancelled has failed. */
+TW_API tw_run_state tw_run_state_of(tw_run *run);
 /* The optimised plan, a line per operator, for people to read. Lives as long as the plan; NULL if memory ran out. */
 TW_API const char *tw_run_explain(tw_run *run);
 /* The bytes that the run's allocator has handed out. Safe in any thread. */

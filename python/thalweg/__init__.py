@@ -11,7 +11,7 @@ A program reads tables (`pw.io`), derives tables from them, says where those go,
 """
 
 from thalweg import udfs
-from thalweg._engine import Pointer
+from thalweg._engine import MemoryLimitError, Pointer
 from thalweg._expression.expression import ColumnExpression, ColumnReference
 from thalweg._expression.functions import cast, coalesce, declare_type, fill_error, if_else, make_tuple, require, unwrap
 from thalweg._expression.slice import TableSlice
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from thalweg import debug, demo, io, persistence, reducers, stdlib, universes
     from thalweg._contracts import assert_table_has_schema, table_transformer
     from thalweg._error_logs import global_error_log, local_error_log
+    from thalweg._handle import Run, Snapshot, start
+    from thalweg._handle.live import LiveTable, enable_interactive_mode
     from thalweg._iterate import iterate, iterate_universe
     from thalweg._json import Json
     from thalweg._objects import PyObjectWrapper, wrap_py_object
@@ -50,14 +52,16 @@ if TYPE_CHECKING:
     from thalweg._yaml import load_yaml
     from thalweg.persistence import PersistenceMode
     from thalweg.reducers._accumulator import BaseCustomAccumulator
-    from thalweg.stdlib import graphs, ml, ordered, stateful, statistical, temporal, utils
+    from thalweg.stdlib import graphs, ml, ordered, stateful, statistical, temporal, utils, viz
     from thalweg.stdlib.utils.pandas_transformer import pandas_transformer
     from thalweg.udfs._transformer import AsyncTransformer
 else:
     __getattr__, __dir__ = load_on_use(
         __name__,
         ["debug", "demo", "io", "persistence", "reducers", "stdlib", "universes"],
-        **dict.fromkeys(["graphs", "ml", "ordered", "stateful", "statistical", "temporal", "utils"], "stdlib"),
+        **dict.fromkeys(["graphs", "ml", "ordered", "stateful", "statistical", "temporal", "utils", "viz"], "stdlib"),
+        **dict.fromkeys(["Run", "Snapshot", "start"], "_handle"),
+        **dict.fromkeys(["LiveTable", "enable_interactive_mode"], "_handle.live"),
         pandas_transformer="stdlib.utils.pandas_transformer",
         assert_table_has_schema="_contracts",
         table_transformer="_contracts",
@@ -102,12 +106,16 @@ __all__ = [
     "JoinResult",
     "Joinable",
     "Json",
+    "LiveTable",
+    "MemoryLimitError",
     "MonitoringLevel",
     "PersistenceMode",
     "Pointer",
     "PyObjectWrapper",
+    "Run",
     "Schema",
     "SchemaProperties",
+    "Snapshot",
     "Table",
     "TableLike",
     "TableSlice",
@@ -122,6 +130,7 @@ __all__ = [
     "debug",
     "declare_type",
     "demo",
+    "enable_interactive_mode",
     "fill_error",
     "global_error_log",
     "graphs",
@@ -154,6 +163,7 @@ __all__ = [
     "schema_from_types",
     "set_license_key",
     "sql",
+    "start",
     "stateful",
     "statistical",
     "stdlib",
@@ -165,6 +175,7 @@ __all__ = [
     "universes",
     "unwrap",
     "utils",
+    "viz",
     "wrap_py_object",
 ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from thalweg import _engine
 from thalweg._caller import check_positive, number_from_environment
@@ -15,10 +16,13 @@ if TYPE_CHECKING:
 
     from thalweg._engine import Plan
     from thalweg._event_loop import EventLoop
+    from thalweg._handle.driver import Driver
     from thalweg.persistence._storage import Storage
     from thalweg.udfs._cache_files import CacheFolder
 
 CACHE_VARIABLE = "PATHWAY_PERSISTENT_STORAGE"
+
+_TEST_EPOCH_NS = 946_684_800 * 10**9  # The year 2000 begins.
 
 _contexts: dict[Plan, RunContext] = {}
 
@@ -34,6 +38,7 @@ class RunContext:
         event_loop: asyncio.AbstractEventLoop | None,
         storage: Storage | None,
         leads: bool,
+        driver: Driver | None = None,
     ) -> None:
         check_positive(max_expression_batch_size=max_expression_batch_size)
         self.terminates_on_error = terminates_on_error
@@ -43,6 +48,8 @@ class RunContext:
         self.storage = storage
         self.leads = leads  # Of several processes, only the first talks to the outside.
         self.reads_sources = leads and not (storage and storage.stops_after_replay)
+        self.driver = driver
+        self.is_test = bool(driver and driver.is_test)
         self.caches: CacheFolder | None = None
         if folder := (storage and storage.cache_folder) or os.environ.get(CACHE_VARIABLE):
             from thalweg.udfs._cache_files import CacheFolder
@@ -53,7 +60,10 @@ class RunContext:
         self._event_loop: EventLoop | None = None
         self._closers: list[Callable[[], None]] = []
         self._stragglers: list[Callable[[], None]] = []
+        self._dismissals: list[Callable[[], None]] = []
         _contexts[plan] = self
+        if driver:
+            driver.context = self
 
     def event_loop(self) -> EventLoop:
         """Ask while the plan is being built. A run in which nothing does has no loop."""
@@ -63,6 +73,10 @@ class RunContext:
             self._event_loop = EventLoop(self._given_loop)
         return self._event_loop
 
+    def is_needed_by_calls(self, blocks: bool) -> bool:
+        """Whether async functions could not go on if the caller waited for the run: by blocking, or else by await."""
+        return self._event_loop is not None and self._event_loop.is_current(even_if_borrowed=blocks)
+
     def on_close(self, close: Callable[[], None]) -> None:
         """For a connector's sockets and threads, however the run ends."""
         self._closers.append(close)
@@ -70,6 +84,15 @@ class RunContext:
     def after_close(self, wait: Callable[[], None]) -> None:
         """For a thread that may be waiting for the engine, and so can only end after it."""
         self._stragglers.append(wait)
+
+    def on_dismissal(self, dismiss: Callable[[], None]) -> None:
+        """For a thread of the user's that may not notice that a handle's run is over."""
+        self._dismissals.append(dismiss)
+
+    def dismiss_threads(self) -> None:
+        dismissals, self._dismissals = self._dismissals, []
+        for dismiss in dismissals:
+            dismiss()
 
     def await_stragglers(self) -> None:
         for wait in self._stragglers:
@@ -98,6 +121,16 @@ def context_of(plan: Plan) -> RunContext:
 def current_caches() -> CacheFolder | None:
     """A function cannot tell which run is calling it, but any run's folder gives the right results."""
     return next((context.caches for context in reversed([*_contexts.values()]) if context.caches), None)
+
+
+def wall_clock_ns() -> int:
+    """For a function that a run calls. A test's run, which calls on its driver's thread, has a clock of its own."""
+    from threading import current_thread
+
+    for context in [*_contexts.values()]:
+        if context.driver and context.is_test and context.driver.thread is current_thread():
+            return _TEST_EPOCH_NS + context.driver.elapsed_ms * 10**6
+    return time.time_ns()
 
 
 def fingerprint(plan: Plan, *parts: object) -> int:

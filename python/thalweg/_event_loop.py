@@ -47,6 +47,9 @@ class EventLoop:
         if self._pool:
             self._loop.close()
 
+    def is_current(self, even_if_borrowed: bool) -> bool:
+        return self._loop is asyncio._get_running_loop() and (even_if_borrowed or self._thread is not None)
+
     def start_task(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
         """For the loop's own thread. The task is cancelled if the run ends first."""
         task = self._loop.create_task(work)

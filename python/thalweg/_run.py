@@ -9,6 +9,7 @@ from thalweg import _engine, _team
 from thalweg._caller import number_from_environment, refuse, switch
 from thalweg._context import RunContext
 from thalweg._graph.lower import Lowering
+from thalweg._memory_limit import limit_bytes
 from thalweg._signals import SignalPipe
 from thalweg.internals.parse_graph import G
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from thalweg._graph.lower import Producer
     from thalweg._graph.nodes import Sink
+    from thalweg._handle.driver import Driver
     from thalweg.persistence import Config
     from thalweg.persistence._storage import Storage
 
@@ -61,6 +63,7 @@ def run(
     max_expression_batch_size: int = _BATCH_SIZE,
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
+    memory_limit: int | str | None = None,
 ) -> None:
     """Compute every table that is written or subscribed to, and keep it current until all its sources have ended.
 
@@ -76,12 +79,14 @@ def run(
         max_expression_batch_size: The most rows for which a batched or async function is called at once.
         event_loop: The loop for async functions, which another thread may be running. By default the run makes one.
         udf_cache_directory: Where a persistent run keeps its disk caches, in place of the backend's folder.
+        memory_limit: The most that the engine may hold, in bytes or as in "2GiB". A commit that needs more raises
+            `pw.MemoryLimitError`. The default is `THALWEG_MEMORY_LIMIT`, or else no limit.
 
     Types are always checked, so the option about that has no effect. Nor do those about logging and monitoring. The
     HTTP server is refused.
     """
-    persistence_config = persistence_config or _config_from_environment()
-    execute(_declared_sinks(debug), team=_team.join(), **locals())
+    persistence_config = persistence_config or config_from_environment()
+    execute(declared_sinks(debug), team=_team.join(), **locals())
 
 
 def run_all(
@@ -96,13 +101,14 @@ def run_all(
     max_expression_batch_size: int = _BATCH_SIZE,
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
+    memory_limit: int | str | None = None,
 ) -> None:
     """Like `run`, whose options it takes, but also compute the tables that go nowhere."""
-    persistence_config = persistence_config or _config_from_environment()
-    execute([*_declared_sinks(debug), *_sinks_for_all_tables()], team=_team.join(), **locals())
+    persistence_config = persistence_config or config_from_environment()
+    execute([*declared_sinks(debug), *_sinks_for_all_tables()], team=_team.join(), **locals())
 
 
-def _config_from_environment() -> Config | None:
+def config_from_environment() -> Config | None:
     if not (folder := os.environ.get("PATHWAY_REPLAY_STORAGE")):
         return None
     from thalweg.persistence._config import from_environment
@@ -110,7 +116,7 @@ def _config_from_environment() -> Config | None:
     return from_environment(folder)
 
 
-def _declared_sinks(debug: bool) -> list[Sink]:
+def declared_sinks(debug: bool) -> list[Sink]:
     return G.sinks + G.debug_sinks if debug else G.sinks
 
 
@@ -120,28 +126,42 @@ def _sinks_for_all_tables() -> list[Sink]:
     return [Subscription(table) for table in list(G.tables)]
 
 
-def execute(
-    sinks: Sequence[Sink], *, tuning: Tuning | None = None, team: _team.Team | None = None, **options: Any
-) -> None:
-    """Runs `sinks` alone, with the options of `run`."""
+def check_options(options: dict[str, Any]) -> None:
     if unknown := options.keys() - (run.__kwdefaults__ or {}).keys():
         raise TypeError(f"a run has no option {unknown.pop()!r}")
     refuse(with_http_server=options.get("with_http_server"))
+
+
+def execute(
+    sinks: Sequence[Sink],
+    *,
+    tuning: Tuning | None = None,
+    team: _team.Team | None = None,
+    driver: Driver | None = None,
+    **options: Any,
+) -> None:
+    """Runs `sinks` alone, with the options of `run`. A handle's `driver` calls this on its own thread."""
+    check_options(options)
     tuning = tuning or Tuning()
     if (config := options.get("persistence_config")) is None:
-        _execute(sinks, tuning, options, None, team)
+        _execute(sinks, tuning, options, None, team, driver)
         return
     from thalweg.persistence._storage import Storage
 
     storage = Storage(config, options.get("udf_cache_directory"), tuning.checkpoint_bytes, bool(team and team.rank))
     try:
-        _execute(sinks, tuning, options, storage, team)
+        _execute(sinks, tuning, options, storage, team, driver)
     finally:
         storage.close()
 
 
 def _execute(
-    sinks: Sequence[Sink], tuning: Tuning, options: dict[str, Any], storage: Storage | None, team: _team.Team | None
+    sinks: Sequence[Sink],
+    tuning: Tuning,
+    options: dict[str, Any],
+    storage: Storage | None,
+    team: _team.Team | None,
+    driver: Driver | None,
 ) -> None:
     plan = _engine.Plan()
     leads = not (team and team.rank)
@@ -158,6 +178,7 @@ def _execute(
             options.get("event_loop"),
             storage,
             leads,
+            driver,
         )
         try:
             lowering = Lowering(plan, sinks, options)
@@ -171,10 +192,15 @@ def _execute(
                 signals.drain,
                 context.failures.warn,
                 context.patience_ms,
+                limit_bytes(options.get("memory_limit")),
+                context.is_test,
             )
             for producer in producers:
                 producer.start()
-            plan.wait()
+            if driver:
+                driver.drive(plan, producers)
+            else:
+                plan.wait()
         except BaseException as failure:
             context.close()
             _close(plan, may_hang=bool(producers) and not isinstance(failure, Exception))
@@ -185,7 +211,7 @@ def _execute(
         context.close()
         plan.close()
         context.await_stragglers()
-    for producer in producers:
+    for producer in () if driver else producers:
         producer.finish()
 
 

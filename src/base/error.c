@@ -25,9 +25,16 @@ tw_status tw_fail_errno(tw_error *err, const char *format, ...) {
     va_start(arguments, format);
     tw_vfail(err, cause == ENOENT ? TW_NOT_FOUND : TW_IO_FAILED, format, arguments);
     va_end(arguments);
-    size_t length = strlen(err->message);
-    (void)snprintf(err->message + length, sizeof err->message - length, ": %s", strerror(cause));
+    tw_error_append(err, ": %s", strerror(cause));
     return err->status;
+}
+
+void tw_error_append(tw_error *err, const char *format, ...) {
+    size_t length = strlen(err->message);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(err->message + length, sizeof err->message - length, format, arguments);
+    va_end(arguments);
 }
 
 void tw_error_set_origin(tw_error *err, const char *origin) {

@@ -37,6 +37,9 @@ tw_status tw_vfail(tw_error *err, tw_status status, const char *format, va_list 
 /* Fails with "<text>: <the system's words for errno>". */
 TW_PRINTF(2) tw_status tw_fail_errno(tw_error *err, const char *format, ...);
 
+/* Adds to the message, as far as it has room. */
+TW_PRINTF(2) void tw_error_append(tw_error *err, const char *format, ...);
+
 /* Keeps an origin that is there already, since the innermost is the most exact. `origin` may be NULL. */
 void tw_error_set_origin(tw_error *err, const char *origin);
 /* Makes `err` describe `status`, unless it does, and returns `status`. */

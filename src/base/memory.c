@@ -14,7 +14,8 @@
 #endif
 
 struct tw_memory {
-    _Atomic size_t used_bytes;
+    _Atomic size_t used_bytes, limit_bytes;
+    atomic_bool has_refused;
     tw_pages pages;
 };
 
@@ -36,6 +37,19 @@ size_t tw_memory_used_bytes(const tw_memory *memory) {
     return atomic_load_explicit(&memory->used_bytes, memory_order_relaxed);
 }
 
+void tw_memory_set_limit(tw_memory *memory, size_t limit_bytes) { memory->limit_bytes = limit_bytes; }
+
+size_t tw_memory_limit(const tw_memory *memory) {
+    return atomic_load_explicit(&memory->limit_bytes, memory_order_relaxed);
+}
+
+bool tw_memory_is_tight(const tw_memory *memory) {
+    size_t limit = tw_memory_limit(memory);
+    return limit && tw_memory_used_bytes(memory) >= limit - (limit / 5);
+}
+
+bool tw_memory_take_refusal(tw_memory *memory) { return atomic_exchange(&memory->has_refused, false); }
+
 void tw_memory_trim(tw_memory *memory) { tw_pages_trim(&memory->pages); }
 
 static uint32_t order_of(size_t size) { return (uint32_t)(64 - __builtin_clzll(size - 1) - TW_MIN_BLOCK_BITS); }
@@ -50,20 +64,39 @@ static size_t granted_bytes(size_t size) {
     return (size + TW_HUGE_PAGE_BYTES - 1) & ~(size_t)(TW_HUGE_PAGE_BYTES - 1);
 }
 
-void *tw_alloc(tw_memory *memory, size_t size) {
+/* Counts the bytes before they are taken, so that threads cannot pass the limit together. */
+static bool claim(tw_memory *memory, size_t size) {
+    size_t limit = tw_memory_limit(memory);
+    size_t used = size + atomic_fetch_add_explicit(&memory->used_bytes, size, memory_order_relaxed);
+    if (TW_UNLIKELY(limit && used > limit)) {
+        memory->has_refused = true;
+        return false;
+    }
+    return true;
+}
+
+static void *take(tw_memory *memory, size_t size) {
     void *block = NULL;
     if (size < MALLOC_BELOW_BYTES) {
         block = malloc(TW_MAX(size, 1));
     } else if (size <= TW_HUGE_PAGE_BYTES) {
         block = tw_pages_take(&memory->pages, order_of(size));
-    } else if (size < SIZE_MAX / 2) {
+    } else {
         block = tw_os_map(granted_bytes(size));
         if (block) {
             tw_os_prefer_huge_pages(block, granted_bytes(size));
         }
     }
-    if (block) {
-        atomic_fetch_add_explicit(&memory->used_bytes, granted_bytes(size), memory_order_relaxed);
+    return block;
+}
+
+void *tw_alloc(tw_memory *memory, size_t size) {
+    if (size >= SIZE_MAX / 2) {
+        return NULL;
+    }
+    void *block = claim(memory, granted_bytes(size)) ? take(memory, size) : NULL;
+    if (!block) {
+        atomic_fetch_sub_explicit(&memory->used_bytes, granted_bytes(size), memory_order_relaxed);
     }
     return block;
 }

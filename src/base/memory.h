@@ -16,6 +16,14 @@ size_t tw_memory_used_bytes(const tw_memory *memory);
 /* Gives unused pages back to the system. Freeing does not, so that one operator's pages can serve the next. */
 void tw_memory_trim(tw_memory *memory);
 
+/* Blocks that would take the count past `limit_bytes` are refused. 0 lifts that. These are safe in any thread. */
+void tw_memory_set_limit(tw_memory *memory, size_t limit_bytes);
+size_t tw_memory_limit(const tw_memory *memory);
+/* Whether 80% of the limit is used, so that whatever can make do with less should. */
+bool tw_memory_is_tight(const tw_memory *memory);
+/* Whether the limit has refused a block since the last call. */
+bool tw_memory_take_refusal(tw_memory *memory);
+
 /* Safe in any thread. NULL on failure. From 4 KiB to 2 MiB sizes are rounded up to a power of two, so ask for one. */
 TW_MUST_CHECK void *tw_alloc(tw_memory *memory, size_t size);
 TW_MUST_CHECK void *tw_alloc_zeros(tw_memory *memory, size_t size);

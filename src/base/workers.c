@@ -122,8 +122,9 @@ uint32_t tw_workers_chunk_rows(const tw_workers *workers) {
 }
 
 void tw_workers_trim(tw_workers *workers) {
+    size_t kept_bytes = tw_memory_is_tight(workers->memory) ? KEPT_SCRATCH_BYTES / 16 : KEPT_SCRATCH_BYTES;
     for (uint32_t index = 0; index < workers->started_count; index++) {
-        tw_arena_reset(&workers->members[index].worker.scratch, KEPT_SCRATCH_BYTES);
+        tw_arena_reset(&workers->members[index].worker.scratch, kept_bytes);
     }
 }
 

@@ -5,6 +5,8 @@
 #ifndef TW_CONNECT_SOURCE_H
 #define TW_CONNECT_SOURCE_H
 
+#include <stdatomic.h>
+
 #include "base/os_thread.h"
 #include "column/chunk.h"
 #include "connect/keeper.h"
@@ -49,6 +51,7 @@ typedef struct {
     bool is_explicit; /* The program cut it, so it must not be delayed. */
     bool is_scripted; /* It belongs to the commit at `time`. */
     bool has_ended;   /* Nothing follows it. */
+    bool lags;        /* Some of what note() found has yet to be read, whether or not it is on offer. */
     uint64_t time;
     uint64_t behind_since_ms; /* By tw_steady_ms(), if it knows of rows that it cannot offer yet. Otherwise 0. */
     uint64_t poll_at_ms;      /* By tw_steady_ms(): when to poll again if nothing happens. Starts as TW_NEVER. */
@@ -87,6 +90,10 @@ typedef struct {
     /* All that read() has given is safe: the sinks have it, and so has the journal, for good, if the source is
      * persisted. A server may now be told to forget it. Never waits. May be NULL. */
     TW_MUST_CHECK tw_status (*settle)(tw_source *source, tw_error *err);
+    /* Someone waits for all that it holds now, so it takes note of that, and keeps no timer until it has given it. It
+     * comes after the first poll, and not again while the source `lags`. If this is NULL, it lags while it has a unit.
+     */
+    TW_MUST_CHECK tw_status (*note)(tw_source *source, tw_error *err);
     /* Follows every open(), even a failed one. Frees all that came from the host. */
     void (*close)(tw_source *source);
     /* Called when the plan is destroyed. May be NULL. */
@@ -100,6 +107,13 @@ typedef struct {
     const tw_source_keeping *keeping; /* NULL if it cannot be persisted. */
 } tw_source_class;
 
+/* See tw_ask_when_awaited(). */
+struct tw_question {
+    tw_status (*ask)(void *context);
+    void *context;
+    atomic_bool is_open;
+};
+
 struct tw_source {
     const tw_source_class *class;
     const char *origin;       /* Set by the plan. */
@@ -107,9 +121,11 @@ struct tw_source {
     bool keeps_order;         /* Set before open(), if it must emit its rows in their own order, from one worker. */
     bool feeds_watermark;     /* Set before the first poll, if the cut into commits decides which rows are late. */
     tw_share share;
-    tw_keeper *keeper; /* Set if it is persisted. Then it must be ready for any column to be observed. */
-    tw_buffer *note;   /* Set while a read() is journalled. */
-    int descriptor;    /* After open(): one whose being readable signals the source, or -1. */
+    tw_keeper *keeper;         /* Set if it is persisted. Then it must be ready for any column to be observed. */
+    tw_buffer *note;           /* Set while a read() is journalled. */
+    int descriptor;            /* After open(): one whose being readable signals the source, or -1. */
+    tw_question *question;     /* May be NULL. Its answer comes before note(). */
+    struct tw_key_table *kept; /* Rows that it keeps as an operator keeps state. May be NULL. */
 };
 
 #endif

@@ -241,7 +241,7 @@ static uint64_t of_rows(const hashing *self, const tw_node *node) {
 static tw_status name_state(hashing *self, tw_node *node) {
     const meaning *own = &self->all[node->position];
     node->fingerprint = add_observed(add_text(own->rows, tw_node_kind_name(node->kind)), node, own);
-    if (node->kind == TW_NODE_SINK && !node->sink.is_snapshot) {
+    if (node->kind == TW_NODE_SINK && !node->sink.is_snapshot && !node->sink.kept) {
         return TW_OK;
     }
     for (uint32_t index = 0; index < node->input_count; index++) {

@@ -238,6 +238,7 @@ struct tw_table {
         } history;
         struct {
             struct tw_sink *connector;
+            struct tw_key_table *kept; /* Rows that it keeps as an operator keeps state. May be NULL. */
             bool wants_ids;
             bool is_snapshot; /* It keeps the table, and shows no changes. */
             tw_column_list sort_by;
@@ -267,10 +268,11 @@ struct tw_plan {
     uint32_t node_count;
     bool is_persistent; /* Its run resumes from the last, and the next from it. */
     bool has_calls_to_journal;
-    tw_buffer sources; /* Of struct tw_source *. */
-    tw_buffer sinks;   /* Of tw_node *. */
-    tw_buffer order;   /* Of tw_node *: what the sinks depend on, inputs first. */
-    uint32_t visit;    /* Stamps the nodes that a walk has seen. */
+    tw_buffer sources;      /* Of struct tw_source *. */
+    tw_buffer sinks;        /* Of tw_node *. */
+    tw_buffer order;        /* Of tw_node *: what the sinks depend on, inputs first. */
+    uint32_t visit;         /* Stamps the nodes that a walk has seen. */
+    struct tw_shelf *shelf; /* NULL unless a table is readable. */
     bool has_run;
 };
 

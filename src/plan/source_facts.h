@@ -14,6 +14,7 @@ typedef struct {
     bool is_timeless;    /* Its units come at scripted times, not by the wall clock. */
     bool can_be_adopted; /* Only a thread of the program's ends its units, and no timer. */
     bool can_be_shared;  /* Each rank can read a part of it. */
+    bool is_stepped;     /* Only steps change it, and each must be read at once. */
     uint32_t timer_ms;   /* How long its units may wait for more, where the cut into commits decides what is late. */
     uint64_t row_guess;  /* For its first unit. A factor of ten matters; less does not. */
 } tw_source_facts;

@@ -69,8 +69,10 @@ static tw_status add_op(tw_dataflow *flow, const tw_node *node) {
     flow->circuit.ops[flow->op_count++] = op;
     if (node->kind == TW_NODE_SOURCE) {
         flow->sources[flow->source_count++] = (tw_source_op *)op;
+        TW_TRY(node->source.connector->kept ? tw_op_keeps(op, node->source.connector->kept) : TW_OK);
     } else if (node->kind == TW_NODE_SINK) {
         flow->sinks[flow->sink_count++] = op;
+        TW_TRY(node->sink.kept ? tw_op_keeps(op, node->sink.kept) : TW_OK);
     }
     flow->calls_back |= node->kind == TW_NODE_SINK ? node->sink.connector->calls_back : tw_node_calls_udf(node);
     return class->init ? class->init(op) : TW_OK;
@@ -152,6 +154,12 @@ void tw_dataflow_close(tw_dataflow *flow) {
     for (uint32_t index = 0; index < flow->op_count; index++) {
         if (flow->circuit.ops[index]->class->destroy) {
             flow->circuit.ops[index]->class->destroy(flow->circuit.ops[index]);
+        }
+    }
+    /* A checkpoint may have been loaded for a sink that was then never opened. */
+    for (uint32_t index = 0; index < flow->sink_count; index++) {
+        if (flow->sinks[index]->node->sink.kept) {
+            tw_key_table_free(flow->sinks[index]->node->sink.kept);
         }
     }
 }

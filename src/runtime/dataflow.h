@@ -23,6 +23,7 @@ struct tw_source_op {
     const tw_op *pacer; /* May be NULL. While it holds rows, the source is not read. */
     bool was_signalled;
     bool is_unsettled;
+    bool is_awaited;         /* So it keeps no timer. */
     uint32_t timer_ms;       /* If not 0, a unit waits this long for more... */
     uint64_t timer_ends_ms;  /* ...which is until this tw_steady_ms(), or 0 if none waits. */
     bool was_caught_up;      /* At the last poll. */

@@ -18,7 +18,8 @@ static tw_status find_sources(tw_idle_op *idle, const tw_dataflow *flow) {
 }
 
 tw_status tw_idleness_init(tw_idleness *self, const tw_dataflow *flow) {
-    *self = (tw_idleness){TW_ZEROS(flow->circuit.arena, tw_idle_op, flow->op_count), 0, tw_steady_ms()};
+    *self =
+        (tw_idleness){TW_ZEROS(flow->circuit.arena, tw_idle_op, flow->op_count), 0, tw_steady_ms(), self->is_still, 0};
     TW_TRY_ALLOC(self->ops);
     for (uint32_t index = 0; index < flow->op_count; index++) {
         if (flow->circuit.ops[index]->idle_clock) {
@@ -50,7 +51,8 @@ uint64_t tw_idleness_update(tw_idleness *self, tw_dataflow *flow) {
         return wake_at_ms;
     }
     uint64_t steady_ms = tw_steady_ms();
-    uint64_t now_ms = flow->circuit.uptime_ms = steady_ms - self->started_at_ms;
+    uint64_t now_ms = flow->circuit.uptime_ms =
+        self->is_still ? self->still_uptime_ms : steady_ms - self->started_at_ms;
     for (uint32_t index = 0; index < flow->source_count; index++) {
         follow_source(flow->sources[index], now_ms, steady_ms);
     }
@@ -66,7 +68,7 @@ uint64_t tw_idleness_update(tw_idleness *self, tw_dataflow *flow) {
             idle->op->has_ended ? clock->quiet_until_ms : TW_MAX(clock->quiet_until_ms, quiet_until_ms);
         if (clock->wake_at_ms <= clock->quiet_until_ms) {
             wake_at_ms = 0;
-        } else if (is_caught_up && !idle->op->has_ended && clock->wake_at_ms != TW_NEVER) {
+        } else if (is_caught_up && !self->is_still && !idle->op->has_ended && clock->wake_at_ms != TW_NEVER) {
             wake_at_ms = TW_MIN(wake_at_ms, steady_ms + (clock->wake_at_ms - now_ms));
         }
     }

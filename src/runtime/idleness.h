@@ -14,6 +14,8 @@ typedef struct {
     tw_idle_op *ops;
     uint32_t count;
     uint64_t started_at_ms; /* The tw_steady_ms() at which the uptime was 0. It may have wrapped around. */
+    bool is_still;          /* The wall clock is not read, and the uptime is... */
+    uint64_t still_uptime_ms;
 } tw_idleness;
 
 TW_MUST_CHECK tw_status tw_idleness_init(tw_idleness *self, const tw_dataflow *flow);

@@ -7,7 +7,8 @@
 #include "base/os_wait.h"
 #include "plan/passes.h"
 #include "runtime/crew.h"
-#include "runtime/scheduler.h"
+#include "runtime/desk.h"
+#include "runtime/memory_report.h"
 
 /* The first entries of `awaited`. Each source's descriptor follows. */
 enum { BELL, INTERRUPT, FIRST_SOURCE };
@@ -18,6 +19,7 @@ struct tw_run {
     tw_scheduler scheduler;
     tw_persistor persistor;
     tw_crew crew;
+    tw_desk desk;
     tw_bell bell;
     tw_awaited *awaited;
     bool has_one_live_input; /* Which the program alone commits. */
@@ -35,11 +37,16 @@ struct tw_run {
 
 static tw_worker *lead_of(const tw_run *run) { return tw_workers_lead(run->host.workers); }
 
+tw_desk *tw_run_desk(tw_run *run) { return &run->desk; }
+
 /* Called with the lock held. */
 static void end_run(tw_run *run, const tw_error *outcome) {
     if (!run->has_ended) {
         run->has_ended = true;
         run->outcome = *outcome;
+        tw_explain_memory_limit(run->host.memory, run->owner == tw_thread_identity() ? &run->scheduler.flow : NULL,
+                                &run->outcome);
+        tw_desk_end(&run->desk, &run->outcome);
         tw_condition_wake_all(&run->has_changed);
         tw_bell_ring(&run->bell);
     }
@@ -60,7 +67,7 @@ static void commit_and_leave(tw_run *run, uint64_t until_ms, bool is_driver) {
     tw_outlook outlook = {0};
     tw_status status = tw_check_cancelled(lead);
     for (bool is_first = true;
-         status == TW_OK && (status = tw_scheduler_poll(&run->scheduler, lead, &outlook)) == TW_OK &&
+         status == TW_OK && (status = tw_desk_poll(&run->desk, is_driver, lead, &outlook)) == TW_OK &&
          outlook.can_commit && (is_first || (until_ms && tw_steady_ms() < until_ms));
          is_first = false) {
         status = tw_scheduler_commit(&run->scheduler, lead);
@@ -226,6 +233,8 @@ static tw_status open_dataflow(tw_run *run) {
 
 static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     tw_plan *plan = run->plan;
+    tw_memory_set_limit(plan->memory, options->memory_limit);
+    run->scheduler.idleness.is_still = options->has_still_clock;
     tw_dataflow *flow = &run->scheduler.flow;
     TW_TRY(options->team ? tw_crew_open(&run->crew, flow, plan, options, err) : TW_OK);
     run->host.workers = tw_workers_create(plan->memory, options);
@@ -250,6 +259,7 @@ static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
         return status;
     }
     TW_TRY(tw_scheduler_init(&run->scheduler));
+    TW_TRY(tw_desk_open(&run->desk, plan));
     run->awaited = TW_ARRAY(&plan->arena, tw_awaited, FIRST_SOURCE + flow->source_count);
     TW_TRY_ALLOC(run->awaited);
     run->awaited[BELL] = tw_await(run->bell.read_end);
@@ -277,14 +287,16 @@ tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **o
     run->bell = TW_BELL_CLOSED;
     tw_mutex_init(&run->mutex);
     tw_condition_init(&run->has_changed);
+    tw_desk_init(&run->desk, &run->host, &run->scheduler);
     tw_error_complete(&run->outcome, TW_CANCELLED);
     tw_run_options own = options ? *options : (tw_run_options){0};
     tw_status status = start(run, &own, err);
     if (status != TW_OK) {
         tw_error_complete(err, status);
+        tw_explain_memory_limit(plan->memory, &run->scheduler.flow, err);
         run->outcome = *err;
         tw_run_destroy(run);
-        return status;
+        return err->status;
     }
     *out = run;
     return TW_OK;
@@ -304,6 +316,8 @@ void tw_run_destroy(tw_run *run) {
         tw_condition_wait(&run->has_changed, &run->mutex);
     }
     tw_mutex_unlock(&run->mutex);
+    tw_memory_set_limit(run->host.memory, 0);
+    tw_desk_destroy(&run->desk);
     tw_crew_close(&run->crew, &run->outcome, run->host.workers ? lead_of(run) : NULL);
     if (run->host.workers) {
         tw_workers_cancel(run->host.workers);
@@ -314,6 +328,7 @@ void tw_run_destroy(tw_run *run) {
     if (run->host.workers) {
         tw_workers_destroy(run->host.workers);
     }
+    tw_memory_trim(run->host.memory);
     tw_bell_close(&run->bell);
     tw_condition_destroy(&run->has_changed);
     tw_mutex_destroy(&run->mutex);

@@ -1,4 +1,5 @@
 /* What goes into a checkpoint, and comes out of one. Its summary is a head, the sources' positions, and small state. */
+#include "connect/readable/readable.h"
 #include "runtime/crew.h"
 #include "runtime/persistor.h"
 #include "state/ordered_index.h"
@@ -109,6 +110,7 @@ static tw_status start(tw_persistor *self, tw_buffer *summary, tw_worker *lead) 
 
 tw_status tw_start_checkpoint(tw_persistor *self, tw_worker *lead) {
     TW_TRY(tw_checkpoint_wait(&self->checkpoint, &lead->error));
+    TW_TRY(self->plan->shelf ? tw_shelf_update(self->plan->shelf, self->catalog.last_time) : TW_OK);
     tw_buffer summary = tw_buffer_make(self->plan->memory);
     tw_status status = start(self, &summary, lead);
     tw_buffer_free(&summary);

@@ -20,6 +20,10 @@ enum {
 static const uint64_t FINAL_TIME = UINT64_MAX - 1;
 
 static uint64_t next_clock_time(tw_scheduler *scheduler) {
+    /* What follows from a step shares its time, so that times do not depend on how that is cut into commits. */
+    if (scheduler->idleness.is_still) {
+        return scheduler->last_time += scheduler->has_step && !scheduler->must_flush ? TICK : 0;
+    }
     uint64_t wall_ms = tw_wall_ms();
     uint64_t time = TW_MAX(scheduler->last_time + TICK, wall_ms - (wall_ms % TICK));
     scheduler->paced_until_ms = time + PACE_MS > wall_ms + MAX_LEAD_MS ? tw_steady_ms() + PACE_MS : 0;
@@ -101,11 +105,12 @@ static tw_status poll_source(tw_source_op *each, bool is_alone, bool keeps_timer
     each->op.has_ended = each->offer.has_ended && !each->offer.has_unit;
     if (!each->offer.has_unit) {
         each->timer_ends_ms = 0;
-    } else if (each->pacer && !each->op.node->facts.is_finite && tw_pacer_holds_rows(each->pacer)) {
+    } else if (each->pacer && !each->op.node->facts.is_finite && !each->op.node->source.facts.is_stepped &&
+               tw_pacer_holds_rows(each->pacer)) {
         each->offer =
             (tw_offer){.behind_since_ms = 1,
                        .poll_at_ms = each->offer.poll_at_ms > tw_steady_ms() ? each->offer.poll_at_ms : TW_NEVER};
-    } else if (each->timer_ms && !each->offer.has_ended && keeps_timer) {
+    } else if (each->timer_ms && !each->offer.has_ended && keeps_timer && !each->is_awaited) {
         run_timer(each);
     }
     return tw_op_blame(&each->op, status, lead);
@@ -113,7 +118,7 @@ static tw_status poll_source(tw_source_op *each, bool is_alone, bool keeps_timer
 
 static tw_status poll_sources(tw_scheduler *scheduler, bool is_alone, tw_worker *lead, tw_outlook *outlook) {
     tw_dataflow *flow = &scheduler->flow;
-    bool is_urgent = flow->circuit.is_first;
+    bool is_urgent = flow->circuit.is_first || scheduler->has_step;
     bool has_unit = false;
     *outlook = (tw_outlook){.has_ended = !is_urgent, .poll_at_ms = tw_dataflow_flush_at_ms(flow)};
     for (uint32_t index = 0; index < flow->source_count; index++) {
@@ -260,6 +265,7 @@ static void take_units(tw_scheduler *scheduler) {
     tw_circuit *circuit = &flow->circuit;
     uint64_t scripted = scripted_time(flow);
     scheduler->last_time = circuit->time = scripted == TW_NEVER ? next_clock_time(scheduler) : scripted;
+    scheduler->has_step = false;
     for (uint32_t index = 0; index < flow->source_count; index++) {
         tw_source_op *each = flow->sources[index];
         tw_offer *offer = &each->offer;

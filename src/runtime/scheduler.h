@@ -11,6 +11,7 @@ typedef struct {
     bool has_started;        /* It has made a commit of new input. */
     bool was_polled;
     bool has_pacers;      /* What they let go at the end is ordinary rows, which get an ordinary time. */
+    bool has_step;        /* A step awaits its commit, which is made even if it has no rows. */
     bool must_flush;      /* The next commit is for the rows that were held back until their sources ended. */
     uint32_t ended_count; /* Of the sources, as the sinks last heard it. */
     uint64_t last_time;

@@ -232,10 +232,16 @@ void tw_key_table_pay(tw_key_table *table, tw_partition_set set) {
 
 /* Tidying */
 
+static bool is_wasteful(const tw_key_table *table, const tw_partition *partition) {
+    size_t held_bytes = partition->arena.held_bytes;
+    return partition->garbage_bytes >= held_bytes / 2 ||
+           (partition->garbage_bytes >= held_bytes / 8 && tw_memory_is_tight(table->memory));
+}
+
 void tw_key_table_litter(tw_key_table *table, const tw_entry *entry, size_t size) {
     tw_partition *partition = tw_partition_of(table, entry);
     partition->garbage_bytes += size;
-    if (partition->garbage_bytes >= TW_MAX(partition->arena.held_bytes / 2, MIN_GARBAGE_BYTES)) {
+    if (partition->garbage_bytes >= MIN_GARBAGE_BYTES && is_wasteful(table, partition)) {
         include(&table->littered, tw_partition_index(entry->hash));
     }
 }
@@ -266,7 +272,7 @@ tw_status tw_key_table_tidy(tw_key_table *table, tw_worker *lead) {
     size_t held_bytes = 0;
     for (tw_partition_set rest = take_all(&table->littered); rest; rest &= rest - 1) {
         const tw_partition *partition = table->partitions[first_of(rest)];
-        if (partition->garbage_bytes >= partition->arena.held_bytes / 2) {
+        if (is_wasteful(table, partition)) {
             wasteful |= set_of(first_of(rest));
             held_bytes += partition->arena.held_bytes;
         }

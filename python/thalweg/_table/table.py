@@ -11,6 +11,7 @@ from thalweg._table import (
     arrow,
     columns,
     deduplicate,
+    display,
     flatten,
     futures,
     groupby,
@@ -94,6 +95,11 @@ class Table(Joinable):
         sink(self)
 
     debug = tracing.DebugMethod()
+
+    live = display.live
+    show = display.show
+    plot = display.plot
+    _repr_html_ = display.repr_html
 
     with_columns = columns.with_columns
     without = columns.without

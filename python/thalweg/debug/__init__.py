@@ -7,11 +7,13 @@ from thalweg.debug._pandas import table_from_pandas, table_from_parquet, table_t
 from thalweg.debug._printing import compute_and_print, compute_and_print_update_stream
 from thalweg.debug._results import table_to_dicts
 from thalweg.debug._scripted import table_from_rows
+from thalweg.debug._start import start
 
 __all__ = [
     "StreamGenerator",
     "compute_and_print",
     "compute_and_print_update_stream",
+    "start",
     "table_from_arrow",
     "table_from_markdown",
     "table_from_pandas",

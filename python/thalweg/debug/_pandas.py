@@ -160,14 +160,20 @@ class _Columns(TableSink):
 
 def table_to_pandas(table: Table, *, include_id: bool = True) -> pd.DataFrame:
     """Compute a table as a frame, in the order of the rows' ids, which are its index if `include_id`."""
-    import pandas as pd
-
     compute_alone(sink := _Columns(table))
     ids, *columns = sink.final()
+    dtypes = {name: column.dtype for name, column in table._columns.items()}
+    return frame_of(ids, dict(zip(dtypes, columns, strict=True)), dtypes, include_id)
+
+
+def frame_of(
+    ids: list[Any], columns: dict[str, list[Any]], dtypes: dict[str, _dtype.DType], include_id: bool
+) -> pd.DataFrame:
+    import pandas as pd
+
     index = pd.Index(ids, dtype=object) if include_id else pd.RangeIndex(len(ids))
     series = {
-        name: pd.Series(cells, index=index, dtype=_PANDAS_TYPES.get(column.dtype))
-        for (name, column), cells in zip(table._columns.items(), columns, strict=True)
+        name: pd.Series(cells, index=index, dtype=_PANDAS_TYPES.get(dtypes[name])) for name, cells in columns.items()
     }
     return pd.DataFrame(series, index=index)
 

@@ -10,6 +10,7 @@ from thalweg import _engine
 from thalweg._context import context_of
 from thalweg.io._fetchers import Fetchers
 from thalweg.io._file_format import FormatSource
+from thalweg.io._polling import Polling
 from thalweg.io._reader import Reader
 from thalweg.io._retry import Retry
 from thalweg.io._store import Busy, Download
@@ -63,14 +64,15 @@ class _ObjectSource(FormatSource):
         plan = lowering.plan
         options = (_encoded(self.address), None, *self.engine_options())
         rows, objects = _engine.read_objects(plan, options, self.has_name_ids)
-        follower = _Follower(self, objects, context_of(plan))
+        follower = _Follower(self, objects, context_of(plan), Polling(plan, rows))
         Reader(lowering, self.origin, follower.run, objects.abort)
         context_of(plan).after_close(follower.close)
         return self.shaped(plan, rows)
 
 
 class _Follower:
-    def __init__(self, source: _ObjectSource, objects: Objects, context: RunContext) -> None:
+    def __init__(self, source: _ObjectSource, objects: Objects, context: RunContext, polling: Polling) -> None:
+        self._polling = polling
         self._source = source
         self._objects = objects
         self._subject = f"cannot read {source.address}"
@@ -84,7 +86,7 @@ class _Follower:
     def run(self) -> None:
         self._versions = {_decoded(name): _decoded(version) for name, version in self._objects.recall().items()}
         self._catch_up(is_first=True)
-        while self._source.format.is_watched and not self._retry.run_has_ended.wait(self._source.refresh_seconds):
+        while self._source.format.is_watched and self._polling.rest(self._source.refresh_seconds):
             self._catch_up(is_first=False)
 
     def close(self) -> None:

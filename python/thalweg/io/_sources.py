@@ -109,6 +109,8 @@ class Connector(Source):
         return self.group.table_of(self, lowering) if self.group else self.build_alone(lowering)
 
     def build_alone(self, lowering: Lowering) -> _Table:
+        if context_of(lowering.plan).is_test:
+            return lowering.named(self.name, _engine.NAME_GIVEN, self.read_steps, lowering)
         if self._stand_in and lowering.options.get("debug"):
             return self._stand_in.build(lowering, [])
         if self.name is None:
@@ -118,6 +120,16 @@ class Connector(Source):
     def read(self, lowering: Lowering) -> _Table:
         """Adds the real source to the plan."""
         raise NotImplementedError
+
+    def read_steps(self, lowering: Lowering) -> _Table:
+        """Adds an input with the same columns and key, which the run's handle changes."""
+        if not (driver := context_of(lowering.plan).driver):
+            raise ValueError(f"only a run's handle can feed the input at {self.origin}. Use pw.start, and its step")
+        key = [list(self.fields).index(name) for name in self.key_names]
+        rows, driver.inputs[self] = lowering.plan.read_steps(
+            pushed_fields(self.schema), key, is_append_only(self.schema)
+        )
+        return rows
 
     def primary_key(self, plan: Plan, rows: _Table) -> _Expr | None:
         """The id that the schema gives each of `rows`, whose first columns are the schema's, if it has a key."""

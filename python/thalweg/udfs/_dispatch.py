@@ -108,6 +108,8 @@ class Dispatcher:
         self._running_count = 0
         self._unsent: dict[Pointer, dict[str, Any] | None] = {}
         self._has_news, self._has_room = asyncio.Event(), asyncio.Event()
+        self._awaited: set[_Group] = set()
+        self._answer: Callable[[], None] | None = None
         self._requests_have_ended = False
         self._failure: BaseException | None = None
 
@@ -138,6 +140,10 @@ class Dispatcher:
     def on_end(self) -> None:
         self._loop.call_soon(self._end_requests)
 
+    def after_replies(self, answer: Callable[[], None]) -> None:
+        """Calls `answer` once the replies to all requests so far have been committed."""
+        self._loop.call_soon(self._await_groups, answer)
+
     def _is_behind(self) -> bool:
         return self._handed_count - self._settled_count >= _MAX_BACKLOG and self._failure is None
 
@@ -147,6 +153,11 @@ class Dispatcher:
         while self._is_behind():
             self._has_room.clear()
             await self._has_room.wait()
+
+    def _await_groups(self, answer: Callable[[], None]) -> None:
+        self._awaited = {group for groups in self._groups_by_instance.values() for group in groups}
+        self._answer = answer
+        self._has_news.set()
 
     def _end_requests(self) -> None:
         self._requests_have_ended = True
@@ -230,6 +241,7 @@ class Dispatcher:
                 del self._calls_by_key[call.key]
             reply = self._work.failed_reply() if group.has_failed or call.reply is None else call.reply
             self._unsent[call.key] = {**reply, STAMP: call.stamp}
+        self._awaited.discard(group)
         self._note_settled(len(group.calls))
         group.calls.clear()  # They refer to it in turn.
 
@@ -268,6 +280,9 @@ class Dispatcher:
                 self._replies.push({**(reply or {}), KEY: key, IS_UPSERT: reply is not None}, False)
             if unsent:
                 self._replies.commit()
+            if self._answer and not self._awaited:
+                answer, self._answer = self._answer, None
+                answer()
             if self._requests_have_ended and not self._groups_by_instance:
                 return
             if unsent:

@@ -92,6 +92,9 @@ def _replies(lowering: Lowering, frame: Frame, requests: Requests, work: Work) -
     context = context_of(plan)
     dispatcher = Dispatcher(work, input, context.event_loop(), lambda failure: plan.blame_source(failure, origin))
     lowering.producers.append(dispatcher)
+    question: _engine._Question = plan.ask_when_awaited(
+        stream, lambda: dispatcher.after_replies(lambda: plan.answer(question))
+    )
 
     # The cells come first, since one of them may be the id that the key replaces.
     asked = plan.select(frame.table, [("cell", frame.emit(term)) for term in [requests.key, *requests.cells]])

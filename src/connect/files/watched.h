@@ -40,7 +40,8 @@ typedef struct {
     tw_lookup by_path; /* Until the first poll, if an earlier run read any. */
     bool was_polled;
     uint64_t poll_at_ms, audit_at_ms;
-    bool may_retract; /* If the files that are due are read. */
+    uint64_t noted_ms; /* Someone waits for the events up to then, unless it is 0. */
+    bool may_retract;  /* If the files that are due are read. */
 } tw_watched_source;
 
 typedef struct {

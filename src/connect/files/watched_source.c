@@ -143,6 +143,23 @@ static tw_status start_following(tw_watched_source *self, tw_error *err) {
                                                                             : tw_explain_no_files(&self->base, err);
 }
 
+/* A notice is queued before the change that it tells of returns, so only what has no notices needs a new look. */
+static tw_status note(tw_source *source, tw_error *err) {
+    tw_watched_source *self = (tw_watched_source *)source;
+    self->watcher.poll_at_ms = 0;
+    TW_TRY(gather_news(self, tw_steady_ms(), err));
+    self->noted_ms = tw_steady_ms();
+    return TW_OK;
+}
+
+static bool has_noted_file(const tw_watched_source *self, const tw_link *queue) {
+    tw_link *link = queue->next;
+    while (link != queue && queued_file(link)->timing.first_ms > self->noted_ms) {
+        link = link->next;
+    }
+    return link != queue;
+}
+
 static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *offer, tw_error *err) {
     tw_watched_source *self = (tw_watched_source *)source;
     TW_TRY(self->was_polled ? TW_OK : start_following(self, err));
@@ -152,6 +169,9 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
     }
     offer->has_unit = !tw_list_is_empty(&self->due) || !tw_list_is_empty(&self->lost);
     offer->has_ended = !self->base.options.is_watched && !offer->has_unit && tw_list_is_empty(&self->waiting);
+    offer->lags = self->noted_ms && (!tw_list_is_empty(&self->lost) || has_noted_file(self, &self->due) ||
+                                     has_noted_file(self, &self->waiting));
+    self->noted_ms = offer->lags ? self->noted_ms : 0;
     offer->may_retract = self->may_retract;
     offer->poll_at_ms = self->poll_at_ms;
     return TW_OK;
@@ -242,6 +262,7 @@ tw_file_source *tw_watched_source_create(tw_arena *arena) {
                                           .open = open_source,
                                           .poll = poll_source,
                                           .read = read_source,
+                                          .note = note,
                                           .close = close_source,
                                           .check_output = check_output,
                                           .keeping = &tw_file_keeping};

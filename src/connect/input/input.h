@@ -63,6 +63,7 @@ struct tw_input {
     bool has_been_polled, is_finite, makes_ids;
     tw_unit *last_offered;
     uint64_t read_rows, safe_rows;
+    uint64_t ended_units, read_units, noted_units; /* A wait is for the last. */
 
     /* The position, which only the engine's side uses: */
     uint64_t earlier_numbers; /* How many the runs before this one have used, and feeds. */
@@ -76,10 +77,15 @@ static inline uint64_t tw_input_unit_ends_ms(const tw_input *input) {
     return input->open_ends_at_ms + (input->open && input->awaits_offset ? input->options.autocommit_ms : 0);
 }
 
+/* Whether a wait has cut the open unit's timer short. */
+static inline bool tw_input_is_cut_short(const tw_input *input) {
+    return input->ended_units < input->noted_units && !input->awaits_offset;
+}
+
 /* Whether the open unit would end if the engine polled. */
 static inline bool tw_input_is_ready(const tw_input *input) {
-    return input->options.is_prompt && input->open && !input->is_held && !input->awaits_offset &&
-           !(input->keeps_timer && input->options.autocommit_ms);
+    bool is_prompt = input->options.is_prompt && !(input->keeps_timer && input->options.autocommit_ms);
+    return input->open && !input->is_held && !input->awaits_offset && (is_prompt || tw_input_is_cut_short(input));
 }
 
 bool tw_input_must_wait(const tw_input *input);

@@ -9,6 +9,7 @@ void tw_input_end_unit(tw_input *input, bool is_explicit) {
     if (unit) {
         unit->is_explicit = is_explicit;
         unit->time = input->next_time;
+        input->ended_units++;
         input->queued_rows += unit->rows.row_count;
         input->queued_bytes += bytes_of(unit);
         *input->queue_end = unit;
@@ -47,6 +48,7 @@ bool tw_input_must_wait(const tw_input *input) {
     bool is_full = limit ? input->queued_rows >= limit
                          : input->queued_rows >= (uint64_t)TW_BACKLOG_UNITS * TW_UNIT_ROWS ||
                                input->queued_bytes >= (uint64_t)TW_BACKLOG_UNITS * TW_UNIT_BYTES;
+    is_full |= input->queue && tw_memory_is_tight(input->memory);
     return is_full && !input->host->is_committing(input->host);
 }
 
@@ -167,7 +169,8 @@ tw_status tw_input_try_push(tw_input *input, const tw_change *change, tw_error *
 }
 
 static bool is_unit_due(const tw_input *input) {
-    return is_unit_full(input) || (input->options.autocommit_ms && tw_steady_ms() >= tw_input_unit_ends_ms(input));
+    return is_unit_full(input) || tw_input_is_cut_short(input) ||
+           (input->options.autocommit_ms && tw_steady_ms() >= tw_input_unit_ends_ms(input));
 }
 
 static tw_status set_offset(tw_input *input, tw_bytes offset) {

@@ -91,6 +91,7 @@ static tw_status poll_input(tw_source *source, bool was_signalled, tw_offer *off
     }
     offer->has_unit = self->last_offered != NULL;
     offer->behind_since_ms = self->open ? TW_MAX(self->open_ends_at_ms - self->options.autocommit_ms, 1) : 0;
+    offer->lags = self->read_units < self->noted_units;
     offer->is_scripted = self->options.is_scripted;
     offer->has_ended =
         self->is_closed && !self->is_aborted && (offer->has_unit ? !self->last_offered->next : !self->queue);
@@ -144,6 +145,7 @@ static tw_unit *drop_first_unit(tw_input *self) {
     self->queue_end = next ? self->queue_end : &self->queue;
     self->queued_rows -= unit->rows.row_count;
     self->queued_bytes -= unit->rows.arena.held_bytes;
+    self->read_units++;
     self->read_rows += unit->rows.row_count;
     self->read_numbers = unit->first_number + unit->rows.row_count;
     if (unit->has_offset) {
@@ -189,6 +191,16 @@ static tw_status settle(tw_source *source, tw_error *err) {
         tw_condition_wake_all(&self->has_changed);
         tw_mutex_unlock(&self->mutex);
     }
+    return TW_OK;
+}
+
+/* With no timer, the open unit is half of one that the program will end. */
+static tw_status note(tw_source *source, tw_error *err) {
+    (void)err;
+    tw_input *self = (tw_input *)source;
+    tw_mutex_lock(&self->mutex);
+    self->noted_units = self->ended_units + (self->open && (self->options.autocommit_ms || self->options.is_prompt));
+    tw_mutex_unlock(&self->mutex);
     return TW_OK;
 }
 
@@ -258,6 +270,7 @@ tw_status tw_input_create(const tw_input_options *options, const tw_field *colum
                                           .poll = poll_input,
                                           .read = read_input,
                                           .settle = settle,
+                                          .note = note,
                                           .close = detach,
                                           .destroy = destroy,
                                           .keeping = &tw_input_keeping};

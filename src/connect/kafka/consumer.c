@@ -29,15 +29,20 @@ tw_kafka_partition *tw_kafka_partition_at(tw_kafka_consumer *self, uint32_t numb
     return partitions_of(self) + number;
 }
 
+static tw_kafka_list *list_all(const tw_kafka_consumer *self, int64_t offset) {
+    tw_kafka_list *list = tw_kafka.topic_partition_list_new(1);
+    for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
+        tw_kafka.topic_partition_list_add(list, self->client.topic, (int32_t)number)->offset = offset;
+    }
+    return list;
+}
+
 /* Where to start. That is settled before the group is joined, so that nothing sent meanwhile is missed. */
 
 /* Asks about every partition, each with `offset`, and leaves the answers in `out`. */
 static tw_status ask_each(tw_kafka_consumer *self, tw_kafka_question *question, int64_t offset, int64_t *out,
                           tw_error *err) {
-    tw_kafka_list *list = tw_kafka.topic_partition_list_new(1);
-    for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
-        tw_kafka.topic_partition_list_add(list, self->client.topic, (int32_t)number)->offset = offset;
-    }
+    tw_kafka_list *list = list_all(self, offset);
     tw_status status = tw_kafka_ask(&self->client, question, list, err);
     for (int index = 0; index < list->cnt; index++) {
         out[list->elems[index].partition] = list->elems[index].offset;
@@ -374,4 +379,24 @@ bool tw_kafka_is_behind(tw_kafka_consumer *self) {
         }
     }
     return is_behind;
+}
+
+bool tw_kafka_note_ends(tw_kafka_consumer *self, int timeout_ms) {
+    tw_kafka_list *list = list_all(self, TW_KAFKA_OFFSET_END);
+    bool is_answered = !tw_kafka_ask_offsets(&self->client, list, timeout_ms).cause;
+    for (int index = 0; is_answered && index < list->cnt; index++) {
+        partitions_of(self)[list->elems[index].partition].noted = list->elems[index].offset;
+    }
+    tw_kafka.topic_partition_list_destroy(list);
+    return is_answered;
+}
+
+bool tw_kafka_lags(const tw_kafka_consumer *self) {
+    bool lags = false;
+    for (uint32_t number = 0; number < tw_kafka_partition_count(self); number++) {
+        const tw_kafka_partition *each = partitions_of(self) + number;
+        int64_t reached = self->held_count ? each->next : each->taken;
+        lags |= (each->is_assigned || !self->were_given) && TW_MAX(reached, 0) < each->noted;
+    }
+    return lags;
 }

@@ -20,6 +20,7 @@ typedef struct {
     int64_t taken;  /* The same, after those that are held too. */
     int64_t end;    /* When the run began. */
     int64_t safe;   /* What `next` was when the source last settled. */
+    int64_t noted;  /* The end that someone waits for. */
     int64_t shared; /* With the group. */
     bool is_assigned;
     bool is_at_end; /* It has said so, and has sent nothing since. */
@@ -65,6 +66,10 @@ bool tw_kafka_is_full(const tw_kafka_consumer *self);
 void tw_kafka_release(tw_kafka_consumer *self);
 /* Whether a broker has said that it has more. */
 bool tw_kafka_is_behind(tw_kafka_consumer *self);
+/* Asks where each partition ends now, and gives false if no answer comes in that time. */
+bool tw_kafka_note_ends(tw_kafka_consumer *self, int timeout_ms);
+/* Whether a message before those ends has yet to be released, in a partition that is or may become ours. */
+bool tw_kafka_lags(const tw_kafka_consumer *self);
 /* Lets the group know of the messages that have been released. */
 void tw_kafka_share_offsets(tw_kafka_consumer *self);
 

@@ -8,6 +8,8 @@ enum {
     COMMIT_MS = 50,      /* A backlog is cut into commits of about this long. */
     HEARTBEAT_MS = 1000, /* A group drops a member that does not look for messages. */
     NAP_MS = 50,
+    FIRST_ASKING_MS = 1000, /* A question waits behind a fetch, which by default takes up to half of this. */
+    MAX_ASKING_MS = 8000,
     ROW_GUESS = 1000000,
 };
 
@@ -21,6 +23,8 @@ typedef struct {
     bool must_gather;     /* The bell will not ring for what is there. */
     uint64_t gathered_ms; /* By tw_steady_ms(), as are the next two, or 0. */
     uint64_t behind_since_ms, timer_ends_ms;
+    bool is_awaited;
+    int asking_ms; /* How long to wait for the ends that are awaited, or 0 once they are known. */
 } kafka_source;
 
 static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *err) {
@@ -69,6 +73,23 @@ static uint32_t timer_ms(const kafka_source *self) {
     return self->source.feeds_watermark ? self->options.autocommit_ms : 0;
 }
 
+static tw_status note(tw_source *source, tw_error *err) {
+    (void)err;
+    kafka_source *self = (kafka_source *)source;
+    self->is_awaited = true;
+    self->asking_ms = FIRST_ASKING_MS;
+    return TW_OK;
+}
+
+/* While no broker can be reached it does not ask, since that would hold up the other sources. */
+static bool lags(kafka_source *self) {
+    if (self->asking_ms && !self->consumer.client.is_lost) {
+        bool is_answered = tw_kafka_note_ends(&self->consumer, self->asking_ms);
+        self->asking_ms = is_answered ? 0 : TW_MIN(2 * self->asking_ms, MAX_ASKING_MS);
+    }
+    return self->is_awaited = self->is_awaited && (self->asking_ms || tw_kafka_lags(&self->consumer));
+}
+
 static tw_status poll_stream(kafka_source *self, bool was_signalled, tw_offer *offer, tw_error *err) {
     tw_kafka_consumer *consumer = &self->consumer;
     uint64_t now_ms = tw_steady_ms();
@@ -80,7 +101,9 @@ static tw_status poll_stream(kafka_source *self, bool was_signalled, tw_offer *o
     }
     uint64_t timer_ends_ms = self->timer_ends_ms ? self->timer_ends_ms : now_ms + timer_ms(self);
     self->timer_ends_ms = consumer->held_count ? timer_ends_ms : 0;
-    offer->has_unit = consumer->held_count && (now_ms >= self->timer_ends_ms || tw_kafka_is_full(consumer));
+    offer->lags = lags(self);
+    offer->has_unit =
+        consumer->held_count && (offer->lags || now_ms >= self->timer_ends_ms || tw_kafka_is_full(consumer));
     offer->behind_since_ms = self->behind_since_ms;
     offer->poll_at_ms = TW_MIN(self->gathered_ms + HEARTBEAT_MS,
                                consumer->held_count && !offer->has_unit ? self->timer_ends_ms : TW_NEVER);
@@ -93,7 +116,7 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
     self->has_started = true;
     TW_TRY(is_first ? tw_kafka_consumer_start(&self->consumer, source->share, err) : TW_OK);
     if (self->options.is_static) {
-        offer->has_unit = is_first || self->consumer.unfinished_count;
+        offer->has_unit = offer->lags = is_first || self->consumer.unfinished_count;
         offer->has_ended = !self->options.max_backlog_rows || !self->consumer.unfinished_count;
         return TW_OK;
     }
@@ -247,6 +270,7 @@ tw_status tw_kafka_source_create(const tw_kafka_read_options *options, tw_arena 
                                           .poll = poll_source,
                                           .read = read_source,
                                           .settle = settle,
+                                          .note = note,
                                           .close = close_source,
                                           .outline = outline,
                                           .keeping = &keeping};

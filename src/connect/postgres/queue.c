@@ -33,14 +33,14 @@ static void swap(tw_buffer *left, tw_buffer *right) {
 static bool has_unit(const tw_pg_queue *queue) { return queue->added_count > queue->taken_count; }
 
 static bool is_full(const tw_pg_queue *queue) {
-    return queue->events.size >= FULL_BYTES ||
+    return queue->events.size >= FULL_BYTES || (queue->events.size && tw_memory_is_tight(queue->host->memory)) ||
            (queue->max_change_count && queue->change_count >= queue->max_change_count);
 }
 
 tw_pg_queue_state tw_pg_queue_look(tw_pg_queue *queue) {
     tw_mutex_lock(&queue->mutex);
     tw_pg_queue_state state = {is_full(queue), queue->safe_count == queue->added_count, queue->wants_scan,
-                               queue->safe_lsn};
+                               queue->is_awaited, queue->safe_lsn};
     tw_mutex_unlock(&queue->mutex);
     return state;
 }
@@ -68,6 +68,14 @@ tw_status tw_pg_queue_add(tw_pg_queue *queue, tw_buffer *events, uint64_t change
     return status;
 }
 
+void tw_pg_queue_answer(tw_pg_queue *queue) {
+    tw_mutex_lock(&queue->mutex);
+    queue->is_awaited = false;
+    queue->noted_count = queue->added_count;
+    tw_mutex_unlock(&queue->mutex);
+    queue->host->wake(queue->host);
+}
+
 void tw_pg_queue_fail(tw_pg_queue *queue, const tw_error *failure) {
     tw_mutex_lock(&queue->mutex);
     queue->failure = *failure;
@@ -84,9 +92,10 @@ static tw_status check_failure(const tw_pg_queue *queue, tw_error *err) {
     return err->status;
 }
 
-tw_status tw_pg_queue_poll(tw_pg_queue *queue, bool *has_unit_now, tw_error *err) {
+tw_status tw_pg_queue_poll(tw_pg_queue *queue, tw_offer *offer, tw_error *err) {
     tw_mutex_lock(&queue->mutex);
-    *has_unit_now = has_unit(queue);
+    offer->has_unit = has_unit(queue);
+    offer->lags = queue->is_awaited || queue->taken_count < queue->noted_count;
     tw_status status = check_failure(queue, err);
     tw_mutex_unlock(&queue->mutex);
     return status;
@@ -118,6 +127,13 @@ void tw_pg_queue_settle(tw_pg_queue *queue, uint64_t lsn) {
     tw_mutex_lock(&queue->mutex);
     queue->safe_count = queue->taken_count;
     queue->safe_lsn = lsn;
+    tw_mutex_unlock(&queue->mutex);
+    tw_bell_ring(&queue->alarm.bell);
+}
+
+void tw_pg_queue_note(tw_pg_queue *queue) {
+    tw_mutex_lock(&queue->mutex);
+    queue->is_awaited = true;
     tw_mutex_unlock(&queue->mutex);
     tw_bell_ring(&queue->alarm.bell);
 }

@@ -47,7 +47,7 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
     (void)was_signalled;
     streaming_source *self = (streaming_source *)source;
     TW_TRY(self->has_thread ? TW_OK : start_following(self, err));
-    TW_TRY(tw_pg_queue_poll(&self->queue, &offer->has_unit, err));
+    TW_TRY(tw_pg_queue_poll(&self->queue, offer, err));
     /* The first scan belongs to the first commit, so read() waits for it. */
     offer->has_unit |= self->reader.position.lsn == 0;
     offer->may_retract = self->reader.replica.row_count > 0 && !self->reader.input.is_append_only;
@@ -74,6 +74,12 @@ static tw_status settle(tw_source *source, tw_error *err) {
     return TW_OK;
 }
 
+static tw_status note(tw_source *source, tw_error *err) {
+    (void)err;
+    tw_pg_queue_note(&((streaming_source *)source)->queue);
+    return TW_OK;
+}
+
 static void close_source(tw_source *source) {
     streaming_source *self = (streaming_source *)source;
     if (self->has_thread) {
@@ -93,6 +99,7 @@ tw_status tw_pg_streaming_source_create(const tw_postgres_read_options *options,
                                           .poll = poll_source,
                                           .read = read_source,
                                           .settle = settle,
+                                          .note = note,
                                           .close = close_source,
                                           .keeping = &tw_pg_keeping};
     streaming_source *self = TW_ZEROS(arena, streaming_source, 1);

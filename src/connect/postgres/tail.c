@@ -5,7 +5,14 @@
 #include "connect/postgres/events.h"
 #include "connect/postgres/slot.h"
 
-enum { BEATS_PER_TIMEOUT = 6, BEATS_PER_AUDIT = 3, MANY_CHANGES = 256, FEW_BYTES = 4096 };
+enum {
+    BEATS_PER_TIMEOUT = 6,
+    BEATS_PER_AUDIT = 3,
+    MANY_CHANGES = 256,
+    FEW_BYTES = 4096,
+    ASKING_MS = 5,
+    RETRY_MS = 1000
+};
 
 typedef struct {
     const tw_pg_tail *tail;
@@ -16,6 +23,8 @@ typedef struct {
     uint64_t received_lsn; /* Every transaction that committed before it has come. */
     uint64_t server_lsn, confirmed_lsn;
     uint64_t heard_at_ms, beat_at_ms, beat_count;
+    uint64_t noted_lsn; /* Someone waits until `received_lsn` is there, unless it is 0. */
+    uint64_t ask_at_ms; /* When to ask the server again on that account. */
 } stream;
 
 static tw_status queue_unit(stream *self) {
@@ -102,6 +111,35 @@ static tw_status beat(stream *self, bool is_paused, tw_error *err) {
     return TW_OK;
 }
 
+/* A stream takes no queries. What is not flushed yet would not be sent, so that is not waited for. */
+static tw_status find_server_position(stream *self, tw_error *err) {
+    const tw_pg_tail *tail = self->tail;
+    tw_pg_connection second = {&tail->input->place, tw_buffer_make(tail->events->memory), .alarm = &tail->queue->alarm};
+    tw_status status = tw_pg_connect(&second, err);
+    status = status == TW_OK ? tw_pg_run_text(&second,
+                                              "SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() "
+                                              "ELSE pg_current_wal_flush_lsn() END - '0/0')::int8",
+                                              err)
+                             : status;
+    self->noted_lsn = status == TW_OK ? (uint64_t)tw_pg_int_at(&second, 0, 0) : 0;
+    tw_pg_close(&second);
+    return status == TW_IO_FAILED ? TW_OK : status;
+}
+
+/* Where other tables have changed, only a keepalive tells how far the server has got. */
+static tw_status serve_wait(stream *self, tw_error *err) {
+    if (tw_steady_ms() >= self->ask_at_ms) {
+        TW_TRY(self->noted_lsn ? TW_OK : find_server_position(self, err));
+        TW_TRY(report(self, 0, true, err));
+        self->ask_at_ms = tw_steady_ms() + (self->noted_lsn ? ASKING_MS : RETRY_MS);
+    }
+    if (self->noted_lsn && self->received_lsn >= self->noted_lsn) {
+        self->noted_lsn = self->ask_at_ms = 0;
+        tw_pg_queue_answer(self->tail->queue);
+    }
+    return TW_OK;
+}
+
 /* The server sends each change by itself. Within a large transaction, waking for each would slow both ends. */
 static tw_status await_messages(stream *self, tw_error *err) {
     tw_pg_connection *connection = self->tail->connection;
@@ -111,7 +149,8 @@ static tw_status await_messages(stream *self, tw_error *err) {
     if (lets_more_gather) {
         tw_wait(NULL, 0, tw_steady_ms() + 1);
     }
-    return tw_pg_await_input(connection, self->beat_at_ms, err);
+    return tw_pg_await_input(connection, self->ask_at_ms ? TW_MIN(self->ask_at_ms, self->beat_at_ms) : self->beat_at_ms,
+                             err);
 }
 
 static tw_status take_turn(stream *self, tw_error *err) {
@@ -136,6 +175,11 @@ static tw_status take_turn(stream *self, tw_error *err) {
     if (now_ms >= self->beat_at_ms) {
         /* That may use up a wake, so the queue is looked at again before any wait. */
         return beat(self, is_paused, err);
+    }
+    if (queue.is_awaited && !is_paused) {
+        bool asks = tw_steady_ms() >= self->ask_at_ms;
+        TW_TRY(serve_wait(self, err));
+        status = asks ? TW_OK : status; /* That too may use up a wake. */
     }
     if (status == TW_OK) {
         return TW_OK;

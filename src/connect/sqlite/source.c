@@ -28,6 +28,7 @@ typedef struct {
     int64_t version; /* Of the database, before the last scan. */
     bool has_scanned;
     uint64_t look_at_ms;
+    bool owes_look, owes_read; /* To someone who waits. */
 } sqlite_source;
 
 static tw_status describe(tw_source *source, tw_source_facts *facts, tw_error *err) {
@@ -153,6 +154,7 @@ static tw_status look_and_schedule(sqlite_source *self, tw_error *err) {
         self->look_at_ms = now_ms + RETRY_MS;
         return TW_OK;
     }
+    self->owes_look = false;
     /* The first look may have spent its time waiting for a lock. */
     uint64_t rest_ms = self->database.is_impatient ? REST_PER_SCAN * (now_ms - start_ms) : 0;
     self->look_at_ms = now_ms + TW_MAX(LOOK_INTERVAL_MS, rest_ms);
@@ -190,14 +192,25 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
         TW_TRY(look_and_schedule(self, err));
     }
     offer->has_unit = tw_sql_replica_has_changes(&self->replica);
+    self->owes_read &= self->owes_look || offer->has_unit;
+    offer->lags = self->owes_read;
     offer->may_retract = self->replica.removed_count > 0;
     offer->poll_at_ms = offer->has_unit ? TW_NEVER : self->look_at_ms;
+    return TW_OK;
+}
+
+static tw_status note(tw_source *source, tw_error *err) {
+    (void)err;
+    sqlite_source *self = (sqlite_source *)source;
+    self->owes_look = self->owes_read = true;
+    self->look_at_ms = 0;
     return TW_OK;
 }
 
 static tw_status read_source(tw_source *source, tw_receiver out, tw_worker *lead) {
     sqlite_source *self = (sqlite_source *)source;
     self->emitter.out = out;
+    self->owes_read &= self->owes_look;
     return tw_sql_replica_drain(&self->replica, tw_sql_emit, &self->emitter, lead);
 }
 
@@ -232,6 +245,7 @@ tw_status tw_sqlite_source_create(const tw_sqlite_read_options *options, tw_aren
                                           .open = open_source,
                                           .poll = poll_source,
                                           .read = read_source,
+                                          .note = note,
                                           .close = close_source,
                                           .check_output = check_output};
     TW_TRY(check_options(options, err));

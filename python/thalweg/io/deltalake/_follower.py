@@ -6,6 +6,7 @@ import itertools
 
 from thalweg import _engine
 from thalweg._context import context_of
+from thalweg.io._polling import Polling
 from thalweg.io._reader import Reader
 from thalweg.io._retry import Retry
 from thalweg.io.deltalake import _log
@@ -56,6 +57,7 @@ class Follower:
             self._begin(None)
         if source.is_streaming:
             self._reader = Reader(lowering, source.origin, self._follow, self._input.abort)
+            self._polling = Polling(lowering.plan, self.rows)
         context.after_close(lake.disconnect)
 
     def start(self) -> None:
@@ -127,7 +129,7 @@ class Follower:
             if unit := self._lake.attempt(self._retry, self._poll):
                 self._push(unit, self._may_retract, 0)
             else:
-                self._reader.run_has_ended.wait(pause)
+                self._polling.rest(pause)
 
     def _poll(self) -> Changes | None:
         next_stamp = _log.stamp(self._lake, self._version + 1)

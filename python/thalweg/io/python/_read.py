@@ -124,9 +124,10 @@ class SubjectSource(_sources.Connector):
         storage = context_of(plan).storage
         if context_of(plan).reads_sources:
             is_persisted = storage is not None and (self.name is not None or not storage.needs_names)
-            connection = Connection(self._subject, input, plan, self.origin, is_persisted)
+            connection = Connection(self._subject, input, rows, plan, self.origin, is_persisted)
             feed.thread = SubjectThread(self._subject, connection)
             lowering.producers.append(connection)
+            context_of(plan).on_dismissal(feed.thread.dismiss)
         return self._keyed(plan, self.without_bad_keys(plan, rows))
 
     def open_input(self, plan: Plan) -> tuple[_Table, Input]:

@@ -49,7 +49,7 @@ class ConnectorSubject(_engine.Subject, abc.ABC):
         """Send the rows, on a thread of its own. The source ends when this returns; if it raises, so does `pw.run`."""
 
     def on_stop(self) -> None:
-        """Called after `run`, however that ended."""
+        """Called after `run`, however that ended. `Run.stop` calls it sooner, if `run` has not returned."""
 
     def on_persisted_run(self) -> None:
         """Called before `run` if the source is persisted. The table then still has the rows sent in earlier runs."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import time
+import threading
 from datetime import datetime, timedelta, timezone
 
 from thalweg import reducers
+from thalweg._context import wall_clock_ns
 from thalweg._expression.functions import coalesce, if_else
 from thalweg._expression.this import this
 from thalweg._graph.nodes import Relabel
@@ -36,17 +37,21 @@ def utc_now(refresh_rate: timedelta = timedelta(seconds=60), initial_delay: time
 
     class Clock(ConnectorSubject):
         def run(self) -> None:
-            time.sleep(max(0, initial_delay.total_seconds()))
-            while True:
+            pause = max(0, initial_delay.total_seconds())
+            self.has_stopped = threading.Event()
+            while not self.has_stopped.wait(pause):
                 self.next(timestamp_utc=datetime.now(timezone.utc))
                 self.commit()
-                time.sleep(refresh_rate.total_seconds())
+                pause = refresh_rate.total_seconds()
+
+        def on_stop(self) -> None:
+            self.has_stopped.set()
 
     return SubjectSource(Clock(), schema_from_types(timestamp_utc=DateTimeUtc), timer_ms=0).table(is_endless=True)
 
 
 def _read_clock(rows: list[bool]) -> list[int]:
-    return [time.time_ns()] * len(rows)
+    return [wall_clock_ns()] * len(rows)
 
 
 def _stamped_changes(table: Table, stamp: str) -> tuple[Table, str]:
