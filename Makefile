@@ -101,8 +101,8 @@ RANDOM_PLANS = $(PYTEST) --numprocesses=auto --capture=sys tests/random_plans
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 SANITIZED_SCALE ?= 1
-# Large tables take the longest, so each operator gets only its first seed.
-SANITIZED_CASES ?= not operator_on_large or -0]
+# Large tables take the longest, so each operator gets only its first seed. Several processes are slow too.
+SANITIZED_CASES ?= not on_ranks and (not operator_on_large or -0])
 RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so
 

@@ -55,6 +55,7 @@ class RunContext:
             from thalweg.udfs._cache_files import CacheFolder
 
             self.caches = CacheFolder(folder)
+        self._outputs: dict[bytes, str] = {}  # Where each file's sink was declared.
         self._plan = plan
         self._given_loop = event_loop
         self._event_loop: EventLoop | None = None
@@ -76,6 +77,17 @@ class RunContext:
     def is_needed_by_calls(self, blocks: bool) -> bool:
         """Whether async functions could not go on if the caller waited for the run: by blocking, or else by await."""
         return self._event_loop is not None and self._event_loop.is_current(even_if_borrowed=blocks)
+
+    def claim_output(self, path: bytes, origin: str) -> None:
+        """Refuses a file that another run is writing, as when a notebook's cell is run again."""
+        path = os.path.realpath(path)
+        for other in [*_contexts.values()]:
+            if other is not self and (earlier := other._outputs.get(path)) and not path.startswith(b"/dev/"):
+                raise ValueError(
+                    f"cannot write to {os.fsdecode(path)}: a run that has not ended is writing to it, as declared at "
+                    f"{earlier}. Stop that run first (declared at {origin})"
+                )
+        self._outputs[path] = origin
 
     def on_close(self, close: Callable[[], None]) -> None:
         """For a connector's sockets and threads, however the run ends."""

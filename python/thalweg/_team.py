@@ -65,6 +65,11 @@ def join() -> Team | None:
     return _team
 
 
+def refuse_several(call: str) -> None:
+    if _is_member():
+        raise ValueError(f"{call} runs in one process, but this one is part of a job of several. Use pw.run")
+
+
 def follows() -> bool:
     """Whether this is one of several processes, and not the first. It joins nothing."""
     return _is_member() and any(map(number_from_environment, _RANK_VARIABLES))

@@ -1,6 +1,7 @@
 #include "runtime/desk.h"
 
 #include "connect/readable/readable.h"
+#include "runtime/flushing.h"
 #include "runtime/sink_op.h"
 
 void tw_desk_init(tw_desk *desk, tw_host *host, tw_scheduler *scheduler) {
@@ -240,6 +241,7 @@ static tw_status end_passes(tw_desk *desk, const tw_outlook *outlook, bool *has_
         if (has_passed(desk, request, outlook)) {
             TW_TRY(publish(desk, lead));
             if (!begin_next_pass(desk, request)) {
+                TW_TRY(request->is_step ? TW_OK : tw_dataflow_flush_sinks(&desk->scheduler->flow, TW_NEVER, lead));
                 request->time = request->is_step ? request->time : desk->time;
                 finish(desk, link);
                 continue;

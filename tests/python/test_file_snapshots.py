@@ -145,3 +145,37 @@ def test_what_cannot_be_replaced_is_refused(target, words):
     pw.io.csv.write(numbers(Path("in"), a=[1]), target, **SNAPSHOT)
     with pytest.raises(ValueError, match=words):
         pw.run()
+
+
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_wait_and_stop_show_what_the_interval_would_hold_back(is_persisted):
+    rows = pw.io.python.input(pw.schema_from_types(n=int), name="rows")
+    pw.io.csv.write(rows, "out.csv", min_commit_frequency=10**9, **SNAPSHOT)
+    pw.io.parquet.write(rows, "log", min_commit_frequency=10**9)
+
+    def shown():
+        return Path("out.csv").read_text().split()[1:], sorted(pq.read_table("log")["n"].to_pylist())
+
+    with pw.start(persistence_config=config("state") if is_persisted else None) as handle:
+        for n in (1, 2, 3):
+            handle.step({rows: [{"n": n}]})
+        handle.wait()
+        assert shown() == (["1", "2", "3"], [1, 2, 3])
+        handle.step({rows: [{"n": 4}]})
+    assert shown() == (["1", "2", "3", "4"], [1, 2, 3, 4])
+
+
+def test_a_cell_that_is_run_again_does_not_write_over_its_live_run():
+    def cell():
+        rows = pw.io.python.input(pw.schema_from_types(n=int))
+        pw.io.csv.write(rows, "out.csv")
+        return rows, pw.start()
+
+    rows, first = cell()
+    with first:
+        first.step({rows: [{"n": 1}]})
+        with pytest.raises(ValueError, match="Stop that run first"):
+            cell()
+        first.step({rows: [{"n": 2}]})
+    assert [line[0] for line in Path("out.csv").read_text().split()] == ["n", "1", "2"]
+    cell()[1].stop()

@@ -50,8 +50,7 @@ def start(*tables: Table, **options: Any) -> Run:
     """
     check_tables(tables)
     _run.check_options(options)
-    if _team._is_member():
-        raise ValueError("pw.start runs in one process, but this one is part of a job of several. Use pw.run")
+    _team.refuse_several("pw.start")
     sinks = _run.declared_sinks(options.get("debug", False))
     # Even if they cannot be opened: the cell that is put right declares them again.
     G.sinks, G.debug_sinks = [], []

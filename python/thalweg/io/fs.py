@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from thalweg._caller import choose, warn
+from thalweg._context import context_of
 from thalweg.io import _options
 from thalweg.io._csv_settings import CsvParserSettings
 from thalweg.io._file_format import FORMATS, RECORD_FORMATS, FileFormat, FormatSource
@@ -126,6 +127,7 @@ class FileSink(TableSink):
     make_writer: Callable[[], object] | None = None  # For Parquet.
 
     def build(self, lowering: Lowering, frame: Frame) -> None:
+        context_of(lowering.plan).claim_output(self.path, self.origin)
         writer = self.make_writer() if self.make_writer else None
         lowering.plan.write_file(
             frame.table, self.path, self.format, self.is_snapshot, self.interval_ms, writer, self.sort_by
