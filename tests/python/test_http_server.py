@@ -258,7 +258,9 @@ def test_the_openapi_page(site):
     assert page == yaml.safe_load(pages[0]) == site.server.openapi_description_json(f"http://127.0.0.1:{site.port}")
     get, post = page["paths"]["/"].values()
     assert [parameter["required"] for parameter in get["parameters"]] == [True] + [False] * 6
+    assert "a switch" in [parameter.get("description") for parameter in get["parameters"]]
     body = post["requestBody"]["content"]["application/json"]
+    assert isinstance(body["schema"]["additionalProperties"], bool)
     assert (post["summary"], body["schema"]["required"]) == ("doubles", ["n"])
     assert body["schema"]["properties"]["flag"] == {"type": "boolean", "description": "a switch", "default": True}
     assert body["examples"] == {"one": {"summary": "the first", "value": {"n": 1}}}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from thalweg._caller import choose, refuse, switch, warn
+from thalweg._caller import choose, switch, warn
 from thalweg.persistence._backends import Backend
 from thalweg.persistence._modes import PersistenceMode, SnapshotAccess
 
@@ -45,7 +45,11 @@ class Config:
                 raise TypeError(f"{name} must be a value such as {example}, not {value!r}")
         if snapshot_interval_ms < 0:
             raise ValueError(f"snapshot_interval_ms must be at least 0, not {snapshot_interval_ms}")
-        refuse(worker_scaling_enabled=worker_scaling_enabled)
+        if worker_scaling_enabled:
+            raise ValueError(
+                "a job does not change its number of processes by itself. Leave worker_scaling_enabled out, and "
+                "restart the job with another number when you need one"
+            )
         if persistence_mode is PersistenceMode.REALTIME_REPLAY:
             raise NotImplementedError(
                 "Thalweg does not replay in real time. SPEEDRUN_REPLAY gives the same commits, without the waits"

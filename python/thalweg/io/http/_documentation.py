@@ -73,11 +73,13 @@ class EndpointDocumentation:
         if method == "GET":
             operation["parameters"] = [
                 {"in": "query", "name": name, "required": name in required, "schema": _described(column)}
+                | _given(description=column.description, example=column.example)
                 for name, column in columns.items()
             ]
         else:
             properties = {name: _described(column) for name, column in columns.items()}
             fields = _given(type="object", properties=properties, required=required or None)
+            fields["additionalProperties"] = any(column.dtype.kind not in _TYPES for column in columns.values())
             body = _given(
                 schema={"type": "string"} if takes_text else fields, examples=self.examples and self.examples._examples
             )
