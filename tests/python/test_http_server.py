@@ -260,7 +260,7 @@ def test_the_openapi_page(site):
     assert [parameter["required"] for parameter in get["parameters"]] == [True] + [False] * 6
     assert "a switch" in [parameter.get("description") for parameter in get["parameters"]]
     body = post["requestBody"]["content"]["application/json"]
-    assert isinstance(body["schema"]["additionalProperties"], bool)
+    assert body["schema"]["additionalProperties"]  # It has a Json column.
     assert (post["summary"], body["schema"]["required"]) == ("doubles", ["n"])
     assert body["schema"]["properties"]["flag"] == {"type": "boolean", "description": "a switch", "default": True}
     assert body["examples"] == {"one": {"summary": "the first", "value": {"n": 1}}}
