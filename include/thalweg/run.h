@@ -21,6 +21,14 @@ typedef enum tw_pass {
     TW_PASS_ALL = 31,
 } tw_pass;
 
+typedef enum tw_bad_rows {
+    TW_BAD_ROWS_UNSAID, /* TW_BAD_ROWS_REJECT if the plan uses tw_rejected_rows(), or else as `continues_on_error` says. */
+    TW_BAD_ROWS_FAIL,
+    /* As `continues_on_error`, but a record with a bad field is dropped whole, as is an input's row that holds an Error.
+     * A row with an Error in any argument of a group is left out of all its reducers. */
+    TW_BAD_ROWS_REJECT,
+} tw_bad_rows;
+
 enum { TW_DEFAULT_PATIENCE_MS = 300000 };
 
 /* All zeros gives the defaults. */
@@ -32,8 +40,9 @@ typedef struct tw_run_options {
     /* By default a bad record or a failed computation ends the run. With this it goes to `on_error`, from any thread
      * but one at a time, and the cell becomes an Error or the row is dropped. */
     bool continues_on_error;
+    tw_bad_rows bad_rows; /* Overrides that. */
     void (*on_error)(void *context, const tw_error *error);
-    /* Is told, in the same way, of what ends no run and should not pass unseen, such as late rows. */
+    /* Is told, in the same way, of what ends no run and should not pass unseen, such as the counts of rejected rows. */
     void (*on_warning)(void *context, const tw_error *warning);
 
     /* If `on_interrupt` is set, the thread in tw_run_create() or tw_run_wait() calls it whenever `interrupt_descriptor`

@@ -23,6 +23,7 @@
 #include "thalweg/persistence.h"
 #include "thalweg/plan.h"
 #include "thalweg/postgres.h"
+#include "thalweg/rejected.h"
 #include "thalweg/run.h"
 #include "thalweg/shorthand.h"
 #include "thalweg/snapshot.h"

@@ -2,6 +2,7 @@
 #include "api/build.h"
 #include "connect/files/files.h"
 #include "connect/input/input.h"
+#include "connect/rejected/rejected.h"
 #include "connect/subscribe/subscribe.h"
 
 /* Its fields are still to be set. Leaves room to list its connector, so that attaching it cannot fail. */
@@ -28,6 +29,7 @@ static tw_node *with_source_fields(tw_node *node, uint32_t first, const tw_sourc
 
 tw_node *tw_build_attach(tw_node *node, tw_source *source) {
     source->origin = node->origin;
+    source->label = node->source.label = node->name ? node->name : source->guessed_name;
     node->source.connector = source;
     return tw_buffer_append(&node->plan->sources, (const void *)&source, sizeof(tw_source *)) == TW_OK ? node : NULL;
 }
@@ -48,6 +50,17 @@ tw_table *tw_read_files(tw_plan *plan, const tw_read_options *options) {
 
 tw_node *tw_build_source(tw_plan *plan, const tw_field *fields, uint32_t field_count) {
     return with_fields(begin_source(plan, field_count), fields, field_count);
+}
+
+tw_table *tw_rejected_rows(tw_plan *plan) {
+    if (plan && !plan->rejected) {
+        tw_field fields[TW_REJECTED_FIELD_COUNT];
+        tw_rejected_fields(fields);
+        tw_node *node = tw_build_source(plan, fields, TW_REJECTED_FIELD_COUNT);
+        tw_source *source = node ? tw_build_allocated(plan, tw_rejected_source_create(&plan->arena)) : NULL;
+        plan->rejected = source ? tw_build_attach(node, source) : NULL;
+    }
+    return plan ? plan->rejected : NULL;
 }
 
 tw_table *tw_read_input(tw_plan *plan, const tw_input_options *options, tw_input **input) {

@@ -27,6 +27,9 @@ static tw_table *repeated_ids(tw_table *table, const tw_unique_options *options)
                                                            .key_count = 1,
                                                            .reducers = reducers,
                                                            .reducer_count = 1 + options->kept_count});
+    if (counts) {
+        counts->inputs[0]->group.counts_all_rows = true;
+    }
     tw_expr *one = tw_expr_constant(plan, (tw_value){.kind = TW_INT, .as_int = 1});
     return tw_filter(counts, tw_expr_call(plan, ">", (tw_expr *[]){tw_expr_column(counts, COUNT), one}, 2));
 }

@@ -4,6 +4,7 @@
 
 #include "base/os_thread.h"
 #include "base/os_wait.h"
+#include "base/reports.h"
 #include "thalweg/chunk.h"
 
 enum {
@@ -51,8 +52,7 @@ struct tw_workers {
     bool expects_calls;
     _Atomic(const void *) interrupt_thread;
     uint64_t next_interrupt_check_ms;
-    bool is_muted;
-    tw_mutex report_mutex;
+    tw_reports reports;
 
     tw_mutex mutex; /* Guards the rest, and a job's plain fields. */
     tw_condition has_job, lead_has_news, call_is_done;
@@ -84,7 +84,8 @@ tw_workers *tw_workers_create(tw_memory *memory, const tw_run_options *options) 
             .index = index, .scratch = tw_arena_make(memory), .lasting = tw_arena_make(memory), .all = self};
     }
     tw_mutex_init(&self->mutex);
-    tw_mutex_init(&self->report_mutex);
+    self->reports.options = &self->options;
+    tw_mutex_init(&self->reports.mutex);
     tw_condition_init(&self->has_job);
     tw_condition_init(&self->lead_has_news);
     tw_condition_init(&self->call_is_done);
@@ -92,6 +93,7 @@ tw_workers *tw_workers_create(tw_memory *memory, const tw_run_options *options) 
 }
 
 void tw_workers_destroy(tw_workers *workers) {
+    tw_workers_summarise(workers, true);
     tw_mutex_lock(&workers->mutex);
     workers->is_ending = true;
     tw_condition_wake_all(&workers->has_job);
@@ -106,7 +108,7 @@ void tw_workers_destroy(tw_workers *workers) {
     tw_condition_destroy(&workers->call_is_done);
     tw_condition_destroy(&workers->lead_has_news);
     tw_condition_destroy(&workers->has_job);
-    tw_mutex_destroy(&workers->report_mutex);
+    tw_mutex_destroy(&workers->reports.mutex);
     tw_mutex_destroy(&workers->mutex);
     tw_free(workers->memory, workers->members, workers->count * sizeof(member));
     tw_free(workers->memory, workers, sizeof *workers);
@@ -323,41 +325,4 @@ uint64_t tw_workers_patience_ms(const tw_workers *workers) {
 
 bool tw_workers_continue_on_error(const tw_workers *workers) { return workers->options.continues_on_error; }
 
-tw_status tw_workers_report(tw_workers *workers, const tw_error *fault) {
-    if (!workers->options.continues_on_error) {
-        return fault->status;
-    }
-    if (workers->options.on_error && !workers->is_muted) {
-        tw_mutex_lock(&workers->report_mutex);
-        workers->options.on_error(workers->options.context, fault);
-        tw_mutex_unlock(&workers->report_mutex);
-    }
-    return TW_OK;
-}
-
-void tw_workers_mute(tw_workers *workers, bool is_muted) { workers->is_muted = is_muted; }
-
-void tw_warn(tw_workers *workers, const char *origin, const char *format, ...) {
-    tw_error warning = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    tw_vfail(&warning, TW_BAD_VALUE, format, arguments);
-    va_end(arguments);
-    tw_error_set_origin(&warning, origin);
-    if (workers->options.on_warning && !workers->is_muted) {
-        tw_mutex_lock(&workers->report_mutex);
-        workers->options.on_warning(workers->options.context, &warning);
-        tw_mutex_unlock(&workers->report_mutex);
-    }
-}
-
-tw_status tw_report(tw_worker *worker, const char *origin, tw_status status, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    tw_vfail(&worker->error, status, format, arguments);
-    va_end(arguments);
-    tw_error_set_origin(&worker->error, origin);
-    TW_TRY(tw_workers_report(worker->all, &worker->error));
-    worker->error.status = TW_OK;
-    return TW_OK;
-}
+tw_reports *tw_workers_reports(const tw_workers *workers) { return (tw_reports *)&workers->reports; }

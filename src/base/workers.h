@@ -59,13 +59,8 @@ void tw_workers_interrupt(tw_workers *workers);
 /* See tw_run_options. */
 uint64_t tw_workers_patience_ms(const tw_workers *workers);
 
-/* Whether a fault in the data is only logged, so that Error cells can exist. */
+/* Whether a fault in the data is only logged, so that Error cells can exist. rejection.h reports one. */
 bool tw_workers_continue_on_error(const tw_workers *workers);
-/* Handles a fault in the data: logs it and gives TW_OK, or gives its status, to end the run. Safe in any thread. */
-TW_MUST_CHECK tw_status tw_workers_report(tw_workers *workers, const tw_error *fault);
-/* The same for a fault that it first writes to `worker->error`. */
-TW_PRINTF(4)
-TW_MUST_CHECK tw_status tw_report(tw_worker *worker, const char *origin, tw_status status, const char *format, ...);
 /* While muted, what would be logged or warned of is not. For between commits. */
 void tw_workers_mute(tw_workers *workers, bool is_muted);
 /* Tells of something that ends no run. Safe in any thread. */

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "base/os_thread.h"
-#include "column/chunk.h"
+#include "column/positions.h"
 #include "connect/keeper.h"
 #include "connect/sink.h"
 #include "plan/source_facts.h"
@@ -118,6 +118,9 @@ struct tw_source {
     const tw_source_class *class;
     const char *origin;       /* Set by the plan. */
     const char *guessed_name; /* May be NULL. */
+    const char *label;        /* Set by the plan: what rejections call it. May be NULL. */
+    bool wants_positions;     /* Set before open(). Its chunks may then have the column of positions.h. */
+    atomic_bool has_moved;    /* Its position has changed without a read(), and is to be journalled. */
     bool keeps_order;         /* Set before open(), if it must emit its rows in their own order, from one worker. */
     bool feeds_watermark;     /* Set before the first poll, if the cut into commits decides which rows are late. */
     tw_share share;

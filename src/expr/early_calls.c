@@ -4,18 +4,11 @@
  * journal know nothing of this, and a call that cannot be made early is only made with fewer rows. */
 #include "expr/registry.h"
 
-/* One chunk's part in a call. */
-typedef struct {
-    tw_call call;
-    const tw_row *rows;
-    uint32_t count;
-} part;
-
 /* Whether the parts are slices of one column, with no row left out. */
-static bool lie_end_to_end(const part *parts, size_t part_count, uint32_t argument) {
+static bool lie_end_to_end(const tw_call_part *parts, size_t part_count, uint32_t argument) {
     const tw_column *first = &parts->call.arguments[argument];
     size_t at = 0;
-    for (const part *each = parts; each < parts + part_count; at += each++->count) {
+    for (const tw_call_part *each = parts; each < parts + part_count; at += each++->count) {
         const tw_column *next = &each->call.arguments[argument];
         if (each->count < each->call.row_count ||
             (uintptr_t)next->values != (uintptr_t)first->values + (at * tw_width_of(first->kind)) ||
@@ -26,7 +19,7 @@ static bool lie_end_to_end(const part *parts, size_t part_count, uint32_t argume
     return true;
 }
 
-static tw_status join_column(const part *parts, size_t part_count, uint32_t argument, uint32_t row_count,
+static tw_status join_column(const tw_call_part *parts, size_t part_count, uint32_t argument, uint32_t row_count,
                              tw_arena *scratch, tw_column *out) {
     if (lie_end_to_end(parts, part_count, argument)) {
         *out = parts->call.arguments[argument];
@@ -36,7 +29,7 @@ static tw_status join_column(const part *parts, size_t part_count, uint32_t argu
     TW_TRY(tw_writer_open(&joined, parts->call.arguments[argument].kind, row_count, scratch));
     size_t width = tw_width_of(joined.kind);
     size_t at = 0;
-    for (const part *each = parts; each < parts + part_count; at += each++->count) {
+    for (const tw_call_part *each = parts; each < parts + part_count; at += each++->count) {
         const tw_column *from = &each->call.arguments[argument];
         tw_gather_values((char *)joined.values + (at * width), from->values, (uint32_t)width, each->rows, each->count);
         if (from->marks) {
@@ -49,7 +42,7 @@ static tw_status join_column(const part *parts, size_t part_count, uint32_t argu
     return TW_OK;
 }
 
-static tw_status call_once(part *parts, size_t part_count, uint32_t row_count) {
+static tw_status call_once(tw_call_part *parts, size_t part_count, uint32_t row_count) {
     const tw_expr *expr = parts->call.expr;
     tw_arena *scratch = &parts->call.scope->worker->scratch;
     tw_column *arguments = TW_ARRAY(scratch, tw_column, expr->argument_count);
@@ -57,11 +50,11 @@ static tw_status call_once(part *parts, size_t part_count, uint32_t row_count) {
     for (uint32_t index = 0; index < expr->argument_count; index++) {
         TW_TRY(join_column(parts, part_count, index, row_count, scratch, &arguments[index]));
     }
-    tw_call whole = {.expr = expr, .scope = parts->call.scope, .arguments = arguments, .row_count = row_count};
+    tw_call whole = {.expr = expr, .scope = parts->call.scope, .arguments = arguments, .row_count = row_count, .parts = parts};
     TW_TRY(tw_writer_open(&whole.out, expr->type.kind, row_count, scratch));
     TW_TRY(tw_call_udf(&whole, NULL, row_count));
     size_t at = 0;
-    for (part *each = parts; each < parts + part_count; at += each++->count) {
+    for (tw_call_part *each = parts; each < parts + part_count; at += each++->count) {
         tw_column results = {whole.out.kind, (char *)whole.out.values + (at * tw_width_of(whole.out.kind)),
                              whole.out.marks ? whole.out.marks + at : NULL};
         TW_TRY(tw_call_adopt(&each->call, &results, each->rows, each->count));
@@ -71,7 +64,7 @@ static tw_status call_once(part *parts, size_t part_count, uint32_t row_count) {
 
 static tw_status call_early(const tw_expr *expr, tw_scope *scopes, size_t count) {
     tw_arena *scratch = &scopes->worker->scratch;
-    part *parts = TW_ARRAY(scratch, part, count);
+    tw_call_part *parts = TW_ARRAY(scratch, tw_call_part, count);
     tw_early_call *made = TW_ARRAY(scratch, tw_early_call, count);
     TW_TRY_ALLOC(parts && made);
     for (size_t index = 0; index < count; index++) {

@@ -98,5 +98,16 @@ tw_status tw_call_fail(tw_call *call, uint32_t row, tw_status status, const char
     va_start(arguments, format);
     tw_vfail(&fault, status, format, arguments);
     va_end(arguments);
-    return tw_report(call->scope->worker, call->expr->origin, status, "%s", fault.message);
+    tw_error_set_origin(&fault, call->expr->origin);
+    const tw_scope *scope = call->scope;
+    if (call->parts) {
+        const tw_call_part *part = call->parts;
+        for (; row >= part->count; part++) {
+            row -= part->count;
+        }
+        scope = part->call.scope;
+        row = part->rows[row];
+    }
+    return tw_report_row(scope->scene ? scope->scene : &(tw_scene){0}, scope->chunk,
+                         scope->rows ? scope->rows[row] : row, scope->column, &fault, scope->worker);
 }

@@ -7,7 +7,7 @@
 #ifndef TW_EXPR_EVALUATE_H
 #define TW_EXPR_EVALUATE_H
 
-#include "column/chunk.h"
+#include "column/scene.h"
 #include "expr/expr.h"
 
 typedef struct tw_call tw_call;
@@ -36,6 +36,8 @@ typedef struct {
     tw_udf_runner *udfs;
     uint64_t time; /* Of the commit. */
     const tw_early_call *early;
+    const tw_scene *scene; /* Of `chunk`. May be NULL, like the next. */
+    const char *column;    /* The one that is being computed. */
 } tw_scope;
 
 /* `*out` has a row for each row of the scope. */
@@ -52,7 +54,15 @@ struct tw_call {
     uint32_t row_count;
     tw_writer out;
     const tw_early_call *early;
+    const struct tw_call_part *parts; /* If its rows are those of several chunks. */
 };
+
+/* One chunk's part in a call. */
+typedef struct tw_call_part {
+    tw_call call;
+    const tw_row *rows;
+    uint32_t count;
+} tw_call_part;
 
 /* Computes the arguments, and marks the rows where one is an Error. */
 TW_MUST_CHECK tw_status tw_begin_call(const tw_expr *expr, const tw_scope *scope, tw_call *out);

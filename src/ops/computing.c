@@ -250,6 +250,9 @@ tw_status tw_computing_push_all(tw_op *op, const tw_chunk *chunks, size_t count,
     bool only_deterministic = may_know_results(op, chunks, count);
     for (uint32_t index = 0; index < (is_filter ? 1 : op->observed.count); index++) {
         const tw_expr *expr = is_filter ? op->node->condition : op->node->exprs[op->observed.at[index]];
+        for (size_t chunk = 0; !is_filter && chunk < count; chunk++) {
+            scopes[chunk].column = op->node->columns[op->observed.at[index]].name;
+        }
         TW_TRY(tw_make_early_calls(expr, only_deterministic, scopes, count));
     }
     tw_arena_mark mark = tw_arena_here(&worker->scratch);

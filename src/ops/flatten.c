@@ -84,12 +84,17 @@ static tw_status add_json(flattening *self, uint32_t row, tw_bytes array) {
     return TW_OK;
 }
 
-static tw_status report(const flattening *self, tw_kind kind) {
+static tw_status report(const flattening *self, uint32_t row, tw_kind kind) {
     const tw_node *node = self->op->node;
+    const char *column = node->columns[node->flattened].name;
     const char *lack = kind == TW_JSON ? " that is no array" : "";
-    return tw_report(self->worker, node->origin, TW_BAD_VALUE, "cannot flatten column `%s` where it holds %s%s",
-                     node->columns[node->flattened].name, tw_kind_name(kind),
-                     tw_is_array(kind) ? " with no axes" : lack);
+    tw_error fault;
+    tw_fail(&fault, TW_BAD_VALUE, "cannot flatten column `%s` where it holds %s%s", column, tw_kind_name(kind),
+            tw_is_array(kind) ? " with no axes" : lack);
+    tw_error_set_origin(&fault, node->origin);
+    return kind == TW_ERROR ? tw_reject(self->worker, &(tw_rejection){.reason = TW_REASON_SEQUEL}, node->origin,
+                                        fault.status, "%s", fault.message)
+                            : tw_report_row(&self->op->scene, self->input, row, column, &fault, self->worker);
 }
 
 static tw_status add_row(flattening *self, uint32_t row) {
@@ -104,7 +109,7 @@ static tw_status add_row(flattening *self, uint32_t row) {
         return add_json(self, row, value.as_bytes);
     }
     return tw_is_array(value.kind) && tw_array_open(&value).rank > 0 ? add_array(self, row, tw_array_open(&value))
-                                                                     : report(self, value.kind);
+                                                                     : report(self, row, value.kind);
 }
 
 static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worker *worker) {

@@ -62,7 +62,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     if (kind_of(self) == TW_GATE_DELAY) {
         return tw_emit_rows(op, chunk, due, due_count, worker);
     }
-    TW_TRY(op->node->gate.is_quiet ? TW_OK : tw_watermark_count_late(&self->watermark, chunk, *due, due_count, worker));
+    TW_TRY(op->node->gate.is_quiet ? TW_OK : tw_watermark_reject(&self->watermark, chunk, due, due_count, worker));
     return tw_emit_rows(op, chunk, others, other_count, worker);
 }
 
@@ -94,7 +94,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     gate *self = (gate *)op;
-    tw_watermark_tell(&self->watermark);
+    
     return kind_of(self) == TW_GATE_DELAY && tw_schedule_earliest(&self->waiting.schedule) != TW_AFTER_ALL;
 }
 

@@ -29,7 +29,7 @@ static tw_status skip_retractions(tw_join_op *self, const tw_chunk *chunk, tw_wo
         return TW_OK;
     }
     for (uint32_t row = 0; row < chunk->row_count; row++) {
-        TW_TRY(tw_report(worker, self->op.node->origin, TW_BAD_VALUE, "%s", message));
+        TW_TRY(tw_op_report(&self->op, NULL, 0, worker, TW_BAD_VALUE, "%s", message));
     }
     return TW_OK;
 }

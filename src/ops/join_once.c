@@ -3,7 +3,7 @@
 #include "ops/join.h"
 
 static tw_status report(const tw_join_side *side, const char *fault, tw_worker *worker) {
-    return tw_report(worker, side->owner->op.node->origin, TW_BAD_VALUE, "in a join whose rows match exactly once, %s",
+    return tw_op_report(&side->owner->op, NULL, 0, worker, TW_BAD_VALUE, "in a join whose rows match exactly once, %s",
                      fault);
 }
 

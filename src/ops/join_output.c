@@ -19,7 +19,7 @@ static tw_status take_arrived(const tw_join_side *side, const tw_chunk *chunk, c
     for (uint32_t index = 0; index < side->outputs.count; index++) {
         tw_column *out = &columns[side->first_output + side->outputs.at[index]];
         *out = chunk->columns[side->outputs.at[index]];
-        TW_TRY(pairs->is_one_each ? TW_OK : tw_column_gather(out, pairs->rows, pairs->count, scratch, out));
+        TW_TRY(pairs->is_one_each || !out->values ? TW_OK : tw_column_gather(out, pairs->rows, pairs->count, scratch, out));
     }
     return TW_OK;
 }
@@ -53,6 +53,7 @@ tw_status tw_join_emit(const tw_join_side *side, const tw_chunk *chunk, const tw
     }
     TW_TRY(take_arrived(side, chunk, pairs, scratch, columns));
     TW_TRY(take_stored(tw_facing(side), pairs, scratch, columns));
+    TW_TRY(tw_op_blank_positions(op, columns, pairs->count, scratch));
     return tw_emit(op, &out, worker);
 }
 

@@ -109,7 +109,7 @@ tw_status tw_op_stored_columns(const tw_op *op, const tw_node *table, const bool
             key_cells[out->from_keys.cell_count++] = *key_cell_of(key, column);
         } else if (is_exact && column == time) {
             reads_time = true;
-        } else if (is_wanted[column]) {
+        } else if (is_wanted[column] && !tw_column_shifts(table, column)) {
             cells[count++] = tw_op_cell(op, column, type);
         }
     }
@@ -141,12 +141,30 @@ tw_batch_shape tw_op_shape(const tw_op *op, const tw_node *table, tw_column_list
     return (tw_batch_shape){table->columns, table->column_count, columns, tw_workers_chunk_rows(op->circuit->workers)};
 }
 
+tw_status tw_op_blank_positions(const tw_op *op, tw_column *columns, uint32_t row_count, tw_arena *arena) {
+    tw_planned_positions positions = op->node->positions;
+    return positions.shift && op->node->is_observed[positions.column] && !columns[positions.column].values
+               ? tw_column_repeat(TW_BYTES, &(tw_value){.kind = TW_NONE}, row_count, arena, &columns[positions.column])
+               : TW_OK;
+}
+
+tw_status tw_op_report(const tw_op *op, const tw_chunk *chunk, uint32_t row, tw_worker *worker, tw_status status,
+                       const char *format, ...) {
+    tw_error fault;
+    va_list arguments;
+    va_start(arguments, format);
+    tw_vfail(&fault, status, format, arguments);
+    va_end(arguments);
+    tw_error_set_origin(&fault, op->node->origin);
+    return tw_report_row(&op->scene, chunk, row, NULL, &fault, worker);
+}
+
 tw_status tw_op_report_errors(const tw_op *op, const tw_chunk *chunk, tw_column_list columns, const char *subject,
                               const char *consequence, tw_worker *worker, uint8_t **has_error) {
     TW_TRY(tw_chunk_find_errors(chunk, columns, &worker->scratch, has_error));
     for (uint32_t row = 0; *has_error && row < chunk->row_count; row++) {
         if ((*has_error)[row]) {
-            TW_TRY(tw_report(worker, op->node->origin, TW_BAD_VALUE, "%s is an Error, so %s", subject, consequence));
+            TW_TRY(tw_reject(worker, &(tw_rejection){.reason = TW_REASON_SEQUEL}, op->node->origin, TW_BAD_VALUE, "%s is an Error, so %s", subject, consequence));
         }
     }
     return TW_OK;

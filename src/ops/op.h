@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "column/batch.h"
+#include "column/scene.h"
 #include "plan/plan.h"
 #include "state/agenda.h"
 #include "team/team.h"
@@ -83,6 +84,7 @@ struct tw_op {
     const tw_node *node;
     tw_circuit *circuit;
     tw_column_list observed;
+    tw_scene scene; /* Of its first input. */
     tw_agenda *agenda; /* If it keeps rows for later rounds. */
     tw_idle_clock *idle_clock;
     tw_kept *kept;
@@ -93,6 +95,7 @@ struct tw_op {
     bool leads_to_udf; /* What it emits can reach a user's function. */
 };
 
+const tw_op_class *tw_intake_class(void);
 const tw_op_class *tw_project_class(void);
 const tw_op_class *tw_filter_class(void);
 const tw_op_class *tw_guard_class(void);
@@ -189,6 +192,13 @@ TW_MUST_CHECK tw_status tw_op_totals(const tw_op *op, const tw_node *table, tw_c
 TW_MUST_CHECK tw_status tw_op_agenda(tw_op *op, tw_column_list columns, bool is_canonical, tw_agenda *out);
 tw_batch_shape tw_op_shape(const tw_op *op, const tw_node *table, tw_column_list columns);
 
+/* For rows that come out of state, which holds no positions that shift: gives them None. */
+TW_MUST_CHECK tw_status tw_op_blank_positions(const tw_op *op, tw_column *columns, uint32_t row_count, tw_arena *arena);
+
+/* Reports a fault that arises at a row of the first input. Gives TW_OK if the run goes on. `chunk` may be NULL. */
+TW_PRINTF(6)
+TW_MUST_CHECK tw_status tw_op_report(const tw_op *op, const tw_chunk *chunk, uint32_t row, tw_worker *worker,
+                                     tw_status status, const char *format, ...);
 /* Reports each row that has an Error in `columns` as "<subject> is an Error, so <consequence>". Sets `*has_error` as
  * tw_chunk_find_errors() does. */
 TW_MUST_CHECK tw_status tw_op_report_errors(const tw_op *op, const tw_chunk *chunk, tw_column_list columns,

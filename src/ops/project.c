@@ -9,6 +9,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     tw_scope scope = tw_computing_scope(op, chunk, worker);
     for (uint32_t index = 0; index < op->observed.count; index++) {
         uint32_t column = op->observed.at[index];
+        scope.column = op->node->columns[column].name;
         TW_TRY(tw_evaluate(op->node->exprs[column], &scope, &columns[column]));
     }
     return tw_emit(op, &(tw_chunk){chunk->row_count, op->node->column_count, columns, chunk->weights}, worker);

@@ -278,7 +278,7 @@ static tw_status compute(const tw_reducers *all, const tw_reduction *self, tw_en
                                ? TW_OK
                                : read_result(self, groups[row], out->kind, &worker->scratch, &result);
         if (result.fault) {
-            status = tw_report(worker, all->op->node->origin, status, "%s", result.fault);
+            status = tw_op_report(all->op, NULL, 0, worker, status, "%s", result.fault);
             result.value.kind = TW_ERROR;
         }
         TW_TRY(status);

@@ -62,8 +62,8 @@ tw_status tw_session_output_add(tw_session_output *out, tw_entry *entry, const c
 
 /* Late rows */
 
-static tw_status count_late(void *context, const tw_chunk *chunk, tw_worker *worker) {
-    return tw_watermark_count_late(context, chunk, 0, chunk->row_count, worker);
+static tw_status reject_late(void *context, const tw_chunk *chunk, tw_worker *worker) {
+    return tw_watermark_reject(context, chunk, tw_all_rows(), chunk->row_count, worker);
 }
 
 /* Every stored row is in a session that is open. */
@@ -173,7 +173,7 @@ static tw_status close_and_set_alarms(tw_sessions_op *self, tw_entry *const *ent
 static tw_status revise(void *context, tw_entry *const *entries, uint32_t count, tw_worker *worker) {
     tw_sessions_op *self = context;
     tw_session_output out;
-    TW_TRY(tw_session_output_open(&out, self, (tw_receiver){count_late, &self->watermark}, worker));
+    TW_TRY(tw_session_output_open(&out, self, (tw_receiver){reject_late, &self->watermark}, worker));
     for (uint32_t at = 0; self->closes && at < count; at++) {
         TW_TRY(drop_late(&out, entries[at]));
     }
@@ -240,7 +240,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     tw_sessions_op *self = (tw_sessions_op *)op;
-    tw_watermark_tell(&self->watermark);
+    
     return op->node->sessions.is_exactly_once && tw_key_table_count(&self->instances.keys) > 0;
 }
 

@@ -33,7 +33,7 @@ static tw_status retract(tw_revision *job, const char *row, int64_t count) {
     TW_TRY(hold(job, row, -held, 0));
     TW_TRY(shown ? show(job, row, -shown, 0) : TW_OK);
     return held + shown == count ? TW_OK
-                                 : tw_report(job->worker, job->self->op.node->origin, TW_BAD_VALUE,
+                                 : tw_op_report(&job->self->op, NULL, 0, job->worker, TW_BAD_VALUE,
                                              "a row was retracted from a table that does not have it");
 }
 

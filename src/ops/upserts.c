@@ -51,7 +51,7 @@ static tw_status list_usable(const tw_op *op, const tw_chunk *chunk, tw_row *row
     for (uint32_t row = 0; row < chunk->row_count; row++) {
         if (tw_weight_at(chunk, row) < 0) {
             TW_TRY(
-                tw_report(worker, op->node->origin, TW_BAD_VALUE, "a stream cannot retract a row, so that is skipped"));
+                tw_op_report(op, NULL, 0, worker, TW_BAD_VALUE, "a stream cannot retract a row, so that is skipped"));
         } else {
             rows[(*count)++] = (tw_row)row;
         }

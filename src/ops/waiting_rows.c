@@ -40,6 +40,7 @@ static tw_status emit_some(void *context, void *const *rows, uint32_t count, tw_
          known < greatest && !atomic_compare_exchange_weak(&self->last_emitted, &known, greatest);) {
     }
     TW_TRY(tw_unpack_all(&self->output, rows, 0, count, &worker->scratch, columns));
+    TW_TRY(tw_op_blank_positions(self->op, columns, count, &worker->scratch));
     return tw_emit(self->op, &out, worker);
 }
 

@@ -1,12 +1,9 @@
 #include "ops/watermark.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "state/timelines.h"
 #include "value/print.h"
 
-enum { NANOSECONDS_PER_MS = 1000000, WARNING_INTERVAL_MS = 60000, SHOWN_ROW_BYTES = 300 };
+enum { NANOSECONDS_PER_MS = 1000000, SHOWN_ROW_BYTES = 300 };
 
 tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32_t first_shown, uint64_t idle_ms) {
     const tw_node *input = op->node->inputs[0];
@@ -15,7 +12,7 @@ tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32
     uint32_t count = 0;
     shown[count++] = time;
     for (uint32_t column = first_shown; column < input->column_count; column++) {
-        if (column != time && input->is_observed[column] && input->columns[column].type.kind != TW_BYTES) {
+        if (column != time && input->is_observed[column] && (input->columns[column].type.kind != TW_BYTES || (input->positions.are_carried && column == input->positions.column))) {
             shown[count++] = column;
         }
     }
@@ -83,7 +80,7 @@ static tw_status add_row(const tw_watermark *self, const tw_chunk *chunk, uint32
     const char *separator = "(";
     for (const uint32_t *column = self->shape.kept.at; column < self->shape.kept.at + self->shape.kept.count;
          column++) {
-        if (chunk->columns[*column].values) {
+        if (chunk->columns[*column].values && chunk->columns[*column].kind != TW_BYTES) {
             tw_value value = tw_column_get(&chunk->columns[*column], row);
             TW_TRY(tw_builder_add_text(text, separator));
             TW_TRY(tw_builder_add_text(text, self->shape.fields[*column].name));
@@ -97,44 +94,49 @@ static tw_status add_row(const tw_watermark *self, const tw_chunk *chunk, uint32
     return tw_builder_add_text(text, is_cut ? "...)" : ")");
 }
 
-static tw_status write_example(tw_watermark *self, const tw_chunk *chunk, uint32_t row, tw_arena *scratch) {
-    char room[sizeof self->example];
-    tw_builder text = tw_builder_make(room, sizeof room, scratch);
+static tw_status add_mover(const tw_watermark *self, tw_builder *text) {
+    const tw_chunk *mover = tw_batch_chunk(&self->mover, 0);
+    tw_planned_positions positions = self->op->node->inputs[0]->positions;
+    tw_position position = positions.are_carried ? tw_position_at(&mover->columns[positions.column], 0) : (tw_position){0};
+    TW_TRY(tw_builder_add_text(text, ", and the row that last moved it was "));
+    if (position.form != TW_AT_NOWHERE) {
+        TW_TRY(tw_position_print(text, &position));
+        TW_TRY(tw_builder_add_byte(text, ' '));
+    }
+    return add_row(self, mover, 0, text);
+}
+
+static tw_status reject(const tw_watermark *self, const tw_chunk *chunk, uint32_t row, uint32_t others,
+                        tw_worker *worker) {
+    char room[TW_MESSAGE_BYTES];
+    tw_builder text = tw_builder_make(room, sizeof room, &worker->scratch);
     TW_TRY(add_row(self, chunk, row, &text));
     tw_instant mark = tw_watermark_before(self);
     tw_value shown = tw_value_of_instant(self->shape.fields[self->time].type.kind, (int64_t)TW_MIN(mark, INT64_MAX));
-    TW_TRY(tw_builder_add_text(&text, ". The watermark was at "));
+    TW_TRY(tw_builder_add_text(&text, " came too late to be counted in full. The watermark was at "));
     TW_TRY(tw_print_value(&text, &shown));
-    if (self->mover.row_count) {
-        TW_TRY(tw_builder_add_text(&text, ", and the row that last moved it was "));
-        TW_TRY(add_row(self, tw_batch_chunk(&self->mover, 0), 0, &text));
-    }
+    TW_TRY(self->mover.row_count ? add_mover(self, &text) : TW_OK);
+    tw_rejection late = {.reason = TW_REASON_LATE, .column = self->shape.fields[self->time].name, .others = others};
+    TW_TRY(tw_describe_row(&self->op->scene, chunk, row, worker, &late));
     tw_bytes written = tw_builder_bytes(&text);
-    (void)snprintf(self->example, sizeof self->example, "%.*s", (int)written.size, written.data);
-    return TW_OK;
+    return tw_reject(worker, &late, self->op->node->origin, TW_BAD_VALUE, "the %s %.*s",
+                     tw_weight_at(chunk, row) < 0 ? "retraction of" : "row", (int)written.size, written.data);
 }
 
-tw_status tw_watermark_count_late(tw_watermark *self, const tw_chunk *chunk, uint32_t example, uint32_t count,
-                                  tw_worker *worker) {
+tw_status tw_watermark_reject(const tw_watermark *self, const tw_chunk *chunk, const tw_row *rows, uint32_t count,
+                              tw_worker *worker) {
     if (count == 0 || tw_is_forgetting(self->op->circuit)) {
         return TW_OK;
     }
-    tw_mutex_lock(&self->mutex);
-    tw_status status =
-        self->late_count == self->told_count ? write_example(self, chunk, example, &worker->scratch) : TW_OK;
-    self->late_count += count;
-    tw_mutex_unlock(&self->mutex);
-    return status;
-}
-
-void tw_watermark_tell(tw_watermark *self) {
-    if (self->late_count > self->told_count) {
-        tw_warn(self->op->circuit->workers, self->op->node->origin,
-                "rows came too late to be counted in full: %" PRIu64 " so far, such as %s", self->late_count,
-                self->example);
-        self->told_count = self->late_count;
-        self->told_at_ms = tw_steady_ms();
+    if (!tw_workers_want_details(worker->all)) {
+        return reject(self, chunk, *rows, count - 1, worker);
     }
+    tw_arena_mark mark = tw_arena_here(&worker->scratch);
+    for (uint32_t at = 0; at < count; at++) {
+        TW_TRY(reject(self, chunk, rows[at], 0, worker));
+        tw_arena_rewind(&worker->scratch, mark);
+    }
+    return TW_OK;
 }
 
 tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, tw_worker *lead) {
@@ -176,9 +178,4 @@ void tw_watermark_finish(tw_watermark *self, tw_instant next_due) {
         tw_batch_clear(&self->next_mover);
     }
     self->clock.wake_at_ms = self->idle_ms ? wake_time(self, next_due) : TW_NEVER;
-    /* The first is told at once, and the rest whenever their number gains a digit or a while has passed. */
-    if (self->late_count > self->told_count && (self->op->has_ended || self->late_count >= 10 * self->told_count ||
-                                                tw_steady_ms() >= self->told_at_ms + WARNING_INTERVAL_MS)) {
-        tw_watermark_tell(self);
-    }
 }

@@ -1,4 +1,4 @@
-/* watermark.h: how far an operator's event time has come, and the account of the rows that came too late for it. */
+/* watermark.h: how far an operator's event time has come, and the reports of rows that came too late for it. */
 #ifndef TW_OPS_WATERMARK_H
 #define TW_OPS_WATERMARK_H
 
@@ -19,13 +19,11 @@ typedef struct {
 
     tw_mutex mutex;             /* Guards the rest. */
     tw_instant greatest;        /* Of this commit's input. */
-    tw_batch_shape shape;       /* The columns that a warning shows. */
+    tw_batch_shape shape;       /* The columns that a report shows. */
     tw_batch mover, next_mover; /* The rows that moved it last, before this commit and in it. */
-    uint64_t late_count, told_count, told_at_ms;
-    char example[TW_MESSAGE_BYTES - 128]; /* Of the rows that are still to be told of. */
 } tw_watermark;
 
-/* It must not move. Warnings leave out the input's columns before `first_shown`. */
+/* It must not move. Reports leave out the input's columns before `first_shown`. */
 TW_MUST_CHECK tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32_t first_shown,
                                           uint64_t idle_ms);
 /* Also takes one that is all zeros. */
@@ -41,16 +39,14 @@ TW_INLINE bool tw_watermark_has_input(const tw_watermark *self) { return self->g
 /* These two are safe in several workers at once. The first schedules the operator, and gives the rows' instants. */
 TW_MUST_CHECK tw_status tw_watermark_take(tw_watermark *self, const tw_chunk *chunk, tw_worker *worker,
                                           const int64_t **times);
-/* `example` is a row of `chunk`, whose columns without values are left out. */
-TW_MUST_CHECK tw_status tw_watermark_count_late(tw_watermark *self, const tw_chunk *chunk, uint32_t example,
-                                                uint32_t count, tw_worker *worker);
+/* The chunk's columns that have no values are left out. */
+TW_MUST_CHECK tw_status tw_watermark_reject(const tw_watermark *self, const tw_chunk *chunk, const tw_row *rows,
+                                            uint32_t count, tw_worker *worker);
 
 /* For an operator's meet(): takes the greatest time that any rank has had. Sets each flag if any rank has set it. */
 TW_MUST_CHECK tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, tw_worker *lead);
 
 /* Ends a commit. `next_due` is the mark at which the operator would have something to emit, or TW_AFTER_ALL. */
 void tw_watermark_finish(tw_watermark *self, tw_instant next_due);
-/* Warns of the late rows that no warning has counted yet. */
-void tw_watermark_tell(tw_watermark *self);
 
 #endif

@@ -30,27 +30,27 @@ static tw_instant last_shown_by(const window_group *self, tw_instant mark) {
     return self->planned->is_exactly_once ? last_closed_by(self, mark) : tw_last_due(mark, &self->planned->delay);
 }
 
-/* Counts each row that has missed a window once, by the copy for its first. */
+/* Reports each row that has missed a window once, by the copy for its first. */
 static tw_status drop_late(window_group *self, const int64_t *times, tw_chunk *chunk, tw_worker *worker) {
     const tw_window_grid *grid = &self->planned->grid;
     tw_instant closed = last_closed_by(self, tw_watermark_before(&self->watermark));
     const int64_t *starts = NULL;
     tw_row *kept = TW_ARRAY(&worker->scratch, tw_row, chunk->row_count);
-    TW_TRY_ALLOC(kept);
+    tw_row *late = TW_ARRAY(&worker->scratch, tw_row, chunk->row_count);
+    TW_TRY_ALLOC(kept && late);
     TW_TRY(tw_instants_of(&chunk->columns[TW_WINDOW_START], chunk->row_count, &worker->scratch, &starts));
     uint32_t kept_count = 0;
     uint32_t late_count = 0;
-    uint32_t example = 0;
     for (uint32_t row = 0; row < chunk->row_count; row++) {
         tw_window_range range;
         kept[kept_count] = (tw_row)row;
         kept_count += starts[row] > closed;
         if (TW_UNLIKELY(starts[row] <= closed) && tw_windows_at(grid, times[row], &range) &&
             tw_window_start(grid, range.first) == starts[row]) {
-            example = late_count++ ? example : row;
+            late[late_count++] = (tw_row)row;
         }
     }
-    TW_TRY(tw_watermark_count_late(&self->watermark, chunk, example, late_count, worker));
+    TW_TRY(tw_watermark_reject(&self->watermark, chunk, late, late_count, worker));
     /* A slice may still lie in windows that are open. */
     if (kept_count == chunk->row_count || self->planned->has_slices) {
         return TW_OK;
@@ -175,7 +175,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     window_group *self = (window_group *)op;
-    tw_watermark_tell(&self->watermark);
+    
     return tw_schedule_earliest(&self->held) != TW_AFTER_ALL;
 }
 

@@ -76,7 +76,9 @@ static bool emits_passing_rows(const tw_node *node) {
         return !node->facts.is_append_only && node->join.timing != TW_ASOF &&
                (node->join.is_preserved[TW_LEFT] || node->join.is_preserved[TW_RIGHT]);
     case TW_NODE_SOURCE:
-        return node->source.facts.may_cancel;
+        return node->source.facts.may_cancel && !node->source.has_intake;
+    case TW_NODE_INTAKE:
+        return node->inputs[0]->source.facts.may_cancel;
     case TW_NODE_NEIGHBOURS:
     case TW_NODE_SESSIONS:
         return !node->facts.is_append_only;

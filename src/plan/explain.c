@@ -4,6 +4,7 @@
 const char *tw_node_kind_name(tw_node_kind kind) {
     static const char *const names[] = {
         [TW_NODE_SOURCE] = "source",
+        [TW_NODE_INTAKE] = "intake",
         [TW_NODE_PROJECT] = "project",
         [TW_NODE_FILTER] = "filter",
         [TW_NODE_GUARD] = "guard",

@@ -146,6 +146,8 @@ static uint64_t add_sessions(uint64_t hash, const tw_node *node, const meaning *
 static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *const inputs[2]) {
     const uint64_t *columns = inputs[0]->columns;
     switch (node->kind) {
+    case TW_NODE_INTAKE:
+        return ADD_FLAGS(hash, node->intake.drops_errors);
     case TW_NODE_FILTER:
         return tw_digest(hash, of_expr(node->condition, columns));
     case TW_NODE_FLATTEN:

@@ -93,6 +93,25 @@ static void observe_times(const tw_node *node) {
     }
 }
 
+static bool can_reject_rows(const tw_node *node) {
+    bool can = node->kind == TW_NODE_FLATTEN || node->kind == TW_NODE_WINDOWS || tw_node_follows_event_time(node) ||
+               (node->kind == TW_NODE_FILTER && !node->condition->is_total);
+    for (uint32_t column = 0; node->kind == TW_NODE_PROJECT && column < node->column_count; column++) {
+        can |= node->is_observed[column] && !node->exprs[column]->is_total;
+    }
+    return can;
+}
+
+static void observe_positions(tw_node *node) {
+    tw_node *input = node->inputs[0];
+    if (input->positions.are_carried && can_reject_rows(node)) {
+        input->is_observed[input->positions.column] = true;
+        if (node->kind == TW_NODE_SESSIONS) { /* It finds its late rows among those that it has stored. */
+            node->is_observed[node->positions.column] = true;
+        }
+    }
+}
+
 static void observe_inputs(tw_node *node) {
     observe_own(node);
     if (node->kind == TW_NODE_PROJECT) {
@@ -125,6 +144,7 @@ static void observe_inputs(tw_node *node) {
     }
     if (node->input_count > 0) {
         observe_times(node);
+        observe_positions(node);
     }
     if (tw_node_calls_by_id(node)) {
         node->inputs[0]->is_observed[TW_ID] = true;

@@ -36,6 +36,7 @@ tw_status tw_optimise(tw_plan *plan, const tw_run_options *options) {
     TW_TRY(analyse(plan, enabled));
     TW_TRY(tw_expand_outer_joins_in_loops(plan));
     TW_TRY(analyse(plan, enabled));
+    TW_TRY(tw_plan_for_bad_rows(plan, options->bad_rows == TW_BAD_ROWS_REJECT));
     TW_TRY(tw_observe_columns(plan, enabled & TW_PASS_PRUNE));
     TW_TRY(enabled & TW_PASS_SPECIALISE ? tw_slice_windows(plan, options->continues_on_error) : TW_OK);
     TW_TRY(tw_keep_state_by_round(plan));

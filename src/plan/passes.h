@@ -4,6 +4,8 @@
 
 #include "plan/plan.h"
 
+/* Comes before anything reads the options, and makes `bad_rows` and `continues_on_error` agree. */
+TW_MUST_CHECK tw_status tw_settle_bad_rows(tw_plan *plan, tw_run_options *options);
 /* Runs them all. The plan is sorted, and its sources' facts are set. */
 TW_MUST_CHECK tw_status tw_optimise(tw_plan *plan, const tw_run_options *options);
 /* Describes an optimised plan, a line per node. */
@@ -25,6 +27,7 @@ TW_MUST_CHECK tw_status tw_fuse_projections(tw_plan *plan);
 /* Unless `trusts_sources`, it assumes that any source can do anything. */
 void tw_derive_facts(tw_plan *plan, bool trusts_sources);
 void tw_choose_build_sides(tw_plan *plan);
+TW_MUST_CHECK tw_status tw_plan_for_bad_rows(tw_plan *plan, bool rejects);
 /* Unless `prunes`, every column is observed. */
 TW_MUST_CHECK tw_status tw_observe_columns(tw_plan *plan, bool prunes);
 TW_MUST_CHECK tw_status tw_slice_windows(tw_plan *plan, bool reports_errors);

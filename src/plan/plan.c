@@ -25,6 +25,7 @@ tw_node *tw_node_insert(tw_node_kind kind, tw_node *input, const tw_node *cause)
         node->origin = cause->origin;
         node->is_observed = input->is_observed;
         node->facts = input->facts;
+        node->positions = input->positions;
         node->loop = input->loop;
         node->has_unique_ids = input->has_unique_ids;
         node->consumer_count = 1;
@@ -146,6 +147,7 @@ bool tw_node_has_only_states(const tw_node *node) {
 
 bool tw_node_streams(const tw_node *node, uint32_t input) {
     switch (node->kind) {
+    case TW_NODE_INTAKE:
     case TW_NODE_PROJECT:
     case TW_NODE_FILTER:
     case TW_NODE_GUARD:
@@ -170,16 +172,20 @@ bool tw_node_streams(const tw_node *node, uint32_t input) {
     }
 }
 
-tw_status tw_node_observed(const tw_node *node, tw_column_list *out) {
+static tw_status list_observed(const tw_node *node, bool only_identifying, tw_column_list *out) {
     uint32_t *columns = TW_ARRAY(&node->plan->arena, uint32_t, node->column_count);
     TW_TRY_ALLOC(columns);
     *out = (tw_column_list){columns, 0};
     for (uint32_t column = 0; column < node->column_count; column++) {
         columns[out->count] = column;
-        out->count += node->is_observed[column];
+        out->count += node->is_observed[column] && !(only_identifying && tw_column_shifts(node, column));
     }
     return TW_OK;
 }
+
+tw_status tw_node_observed(const tw_node *node, tw_column_list *out) { return list_observed(node, false, out); }
+
+tw_status tw_node_identifying(const tw_node *node, tw_column_list *out) { return list_observed(node, true, out); }
 
 tw_status tw_node_append(tw_buffer *nodes, tw_node *node) {
     return tw_buffer_append(nodes, (const void *)&node, sizeof(tw_node *));

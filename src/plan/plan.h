@@ -18,6 +18,7 @@ typedef struct tw_table tw_node;
 
 typedef enum {
     TW_NODE_SOURCE,
+    TW_NODE_INTAKE, /* See bad_rows.c. */
     TW_NODE_PROJECT,
     TW_NODE_FILTER,
     TW_NODE_GUARD, /* Drops rows that have an Error in some columns. */
@@ -101,6 +102,12 @@ typedef struct {
     bool keeps_order;
 } tw_planned_exchange;
 
+/* See bad_rows.c. */
+typedef struct {
+    bool are_carried, shift;
+    uint32_t column;
+} tw_planned_positions;
+
 /* What the optimiser proves about a node's output. False is always safe. */
 typedef struct {
     bool is_finite;       /* It changes only in the first commit. */
@@ -108,6 +115,7 @@ typedef struct {
     bool only_forgets;    /* It retracts only at odd times. */
     bool is_monotone;     /* It retracts only in a commit in which a source does. */
     bool is_consolidated; /* In its observed columns no change cancels another, and retractions come first. */
+    bool follows_log;     /* It depends on a log. This one is exact. */
     /* The most nodes that forget at odd times on one path to it, counted from the last that hides those. */
     uint32_t forgetting_depth;
     double row_guess;
@@ -136,8 +144,13 @@ struct tw_table {
             tw_source_facts facts;
             bool must_keep_order;
             bool is_persisted;
+            bool has_intake;
+            const char *label; /* For rejections. May be NULL. */
             uint64_t identity; /* In a run with persistence. Of one that is constant, it covers the rows. */
         } source;
+        struct {
+            bool drops_errors;
+        } intake;
         tw_expr **exprs; /* Of a projection: one per column. */
         tw_expr *condition;
         tw_planned_pace pace;
@@ -165,6 +178,7 @@ struct tw_table {
             tw_column_list keys;
             const tw_planned_reducer *reducers;
             bool spreads_errors;
+            bool counts_all_rows; /* It is no reduction of the user's, so no row is rejected for its arguments. */
             tw_planned_windows *windows; /* May be NULL. */
             bool is_transient;           /* Each group gets all its rows in one commit, and is forgotten after it. */
             bool is_kept;                /* Its states outlast a run that starts over, under this... */
@@ -249,6 +263,7 @@ struct tw_table {
     bool is_bypassed; /* Its consumers are to read its input instead. */
     bool has_unique_ids;
     bool is_spread; /* Its rows and state may be on any rank, and not just on the leader. */
+    tw_planned_positions positions;
     bool *is_observed;
     uint64_t fingerprint; /* In a persistent plan: see fingerprint.c. */
     tw_node *loop; /* The end of the loop whose body this is in. That node is finite if all that the body reads is. */
@@ -273,6 +288,7 @@ struct tw_plan {
     tw_buffer order;        /* Of tw_node *: what the sinks depend on, inputs first. */
     uint32_t visit;         /* Stamps the nodes that a walk has seen. */
     struct tw_shelf *shelf; /* NULL unless a table is readable. */
+    tw_node *rejected; /* The source of tw_rejected_rows(). In a run, NULL unless a sink depends on it. */
     bool has_run;
 };
 
@@ -325,6 +341,12 @@ bool tw_node_follows_event_time(const tw_node *node);
 /* Whether what arrives at this input can come out of the node within the same call. */
 bool tw_node_streams(const tw_node *node, uint32_t input);
 TW_MUST_CHECK tw_status tw_node_observed(const tw_node *node, tw_column_list *out);
+/* Whether the column has positions that shift, and so is no part of a row's identity or of any state. */
+static inline bool tw_column_shifts(const tw_node *node, uint32_t column) {
+    return node->positions.shift && column == node->positions.column;
+}
+/* The observed columns, without that one. */
+TW_MUST_CHECK tw_status tw_node_identifying(const tw_node *node, tw_column_list *out);
 
 static inline uint32_t tw_node_count(const tw_buffer *nodes) { return (uint32_t)(nodes->size / sizeof(tw_node *)); }
 static inline tw_node *tw_node_at(const tw_buffer *nodes, uint32_t index) { return ((tw_node **)nodes->data)[index]; }

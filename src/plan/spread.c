@@ -45,7 +45,7 @@ static tw_status by_shared_keys(const tw_node *node, const tw_column_list keys[2
 /* By the columns that are observed of `table`, which the input has too. */
 static tw_status by_rows(const tw_node *table, tw_planned_exchange *out) {
     tw_column_list observed;
-    TW_TRY(tw_node_observed(table, &observed));
+    TW_TRY(tw_node_identifying(table, &observed));
     return by_keys_like(NULL, observed, table, observed, out);
 }
 

@@ -2,24 +2,24 @@
  * it has all those, so a failure on any rank keeps the whole commit from the sinks. */
 #include "runtime/crew.h"
 
+#include "connect/rejected/rejected.h"
 #include "runtime/meetings.h"
 
-/* A follower's errors and warnings */
+/* A follower's rejections and warnings. A warning travels as a rejection with no status. */
 
-static tw_status save_report(tw_buffer *out, const tw_error *report, bool is_warning) {
-    TW_TRY(tw_save_word(out, is_warning ? TW_OK : report->status));
-    TW_TRY(tw_save_bytes(out, (tw_bytes){report->message, strlen(report->message) + 1}));
-    return tw_save_bytes(out, (tw_bytes){report->origin, strlen(report->origin) + 1});
-}
-
-static void keep_error(void *context, const tw_error *error) {
-    tw_crew *self = context;
-    self->has_lost_reports |= save_report(&self->reports, error, false) != TW_OK;
+static tw_status keep_rejection(void *context, const tw_error *fault, const tw_rejection *rejection) {
+    return tw_rejection_save(fault, rejection, &((tw_crew *)context)->reports);
 }
 
 static void keep_warning(void *context, const tw_error *warning) {
     tw_crew *self = context;
-    self->has_lost_reports |= save_report(&self->reports, warning, true) != TW_OK;
+    tw_error kept = *warning;
+    kept.status = TW_OK;
+    self->has_lost_reports |= keep_rejection(self, &kept, &(tw_rejection){0}) != TW_OK;
+}
+
+void tw_crew_listen(tw_crew *self, bool wants_details) {
+    tw_workers_listen(self->flow->circuit.workers, (tw_rejection_listener){keep_rejection, self, wants_details, true});
 }
 
 static bool pass_interrupt_on(void *context) {
@@ -40,13 +40,13 @@ static tw_status send_reports(tw_crew *self) {
 static tw_status repeat_reports(tw_saved *mail, tw_worker *lead) {
     tw_bytes bytes = tw_saved_bytes(mail);
     for (tw_saved rest = {(char *)bytes.data, bytes.size}; rest.size > 0;) {
-        tw_status status = (tw_status)tw_saved_word(&rest);
-        const char *message = tw_saved_bytes(&rest).data;
-        const char *origin = tw_saved_bytes(&rest).data;
-        if (status == TW_OK) {
-            tw_warn(lead->all, origin, "%s", message);
+        tw_error fault;
+        tw_rejection rejection;
+        tw_rejection_load(&rest, &fault, &rejection);
+        if (fault.status == TW_OK) {
+            tw_warn(lead->all, fault.origin, "%s", fault.message);
         } else {
-            TW_TRY(tw_report(lead, origin, status, "%s", message));
+            TW_TRY(tw_reject(lead, &rejection, fault.origin, fault.status, "%s", fault.message));
         }
     }
     return TW_OK;
@@ -64,7 +64,7 @@ tw_status tw_crew_open(tw_crew *self, tw_dataflow *flow, tw_plan *plan, tw_run_o
     flow->crew = self;
     if (tw_crew_follows(self)) {
         options->context = self;
-        options->on_error = keep_error;
+        options->on_error = NULL;
         options->on_warning = keep_warning;
         options->on_interrupt = options->on_interrupt ? pass_interrupt_on : NULL;
         options->persistence = NULL;

@@ -33,6 +33,8 @@ TW_MUST_CHECK tw_status tw_crew_open(tw_crew *self, tw_dataflow *flow, tw_plan *
                                      tw_error *err);
 /* Lets the others know how the run has ended here. Also takes one that is all zeros. */
 void tw_crew_close(tw_crew *self, const tw_error *outcome, tw_worker *lead);
+/* Makes a follower keep its rejections for the leader. */
+void tw_crew_listen(tw_crew *self, bool wants_details);
 
 /* The steps of a start, which all ranks take. The leader's sources have been described, and its persistence prepared...
  */

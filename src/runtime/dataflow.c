@@ -9,6 +9,7 @@
 
 static const tw_op_class *(*const classes[])(void) = {
     [TW_NODE_SOURCE] = tw_source_op_class,
+    [TW_NODE_INTAKE] = tw_intake_class,
     [TW_NODE_PROJECT] = tw_project_class,
     [TW_NODE_FILTER] = tw_filter_class,
     [TW_NODE_GUARD] = tw_guard_class,
@@ -62,6 +63,11 @@ static tw_status add_op(tw_dataflow *flow, const tw_node *node) {
     TW_TRY_ALLOC(op && outputs);
     *op = (tw_op){.class = class, .node = node, .circuit = &flow->circuit, .outputs = outputs};
     TW_TRY(tw_node_observed(node, &op->observed));
+    if (node->input_count) {
+        const tw_node *first = node->inputs[0];
+        op->scene = (tw_scene){first->columns, first->is_observed, first->column_count, first->positions.are_carried,
+                               node->facts.follows_log};
+    }
     for (uint32_t input = node->input_count; input-- > 0;) {
         tw_op *from = tw_op_of(op, node->inputs[input]);
         from->outputs[from->output_count++] = (tw_edge){op, input};
@@ -114,6 +120,8 @@ tw_status tw_dataflow_open_source(tw_source_op *source, tw_host *host, tw_worker
     const tw_node *node = source->op.node;
     tw_source *connector = source->source = node->source.connector;
     connector->keeps_order = node->source.must_keep_order;
+    const tw_node *next = source->op.outputs->op->node;
+    connector->wants_positions = next->positions.are_carried && node->source.has_intake && next->is_observed[next->positions.column];
     return tw_op_blame(&source->op, connector->class->open(connector, host, node->is_observed, &lead->error), lead);
 }
 
@@ -136,8 +144,14 @@ tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host) {
         tw_op_schedule(flow->circuit.ops[index]);
     }
     trace_udfs(flow);
-    for (uint32_t index = 0; index < flow->source_count && !(flow->crew && tw_crew_follows(flow->crew)); index++) {
-        TW_TRY(tw_dataflow_open_source(flow->sources[index], host, lead));
+    if (flow->crew && tw_crew_follows(flow->crew)) {
+        tw_crew_listen(flow->crew, plan->rejected);
+        return TW_OK;
+    }
+    tw_source_op *rejected = plan->rejected ? (tw_source_op *)flow->circuit.ops[plan->rejected->position] : NULL;
+    TW_TRY(rejected ? tw_dataflow_open_source(rejected, host, lead) : TW_OK);
+    for (uint32_t index = 0; index < flow->source_count; index++) {
+        TW_TRY(flow->sources[index] == rejected ? TW_OK : tw_dataflow_open_source(flow->sources[index], host, lead));
     }
     return TW_OK;
 }

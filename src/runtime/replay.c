@@ -28,6 +28,9 @@ static tw_status emit_rows(const replay *job, tw_saved saved) {
     tw_arena_mark mark = tw_arena_here(&lead->scratch);
     tw_chunk whole;
     TW_TRY(tw_chunk_load(&saved, &lead->scratch, &whole));
+    /* An earlier program may have wanted positions. */
+    uint32_t wanted_count = job->source->op.node->column_count + job->source->source->wants_positions;
+    whole.column_count = TW_MIN(whole.column_count, wanted_count);
     uint32_t step = tw_workers_chunk_rows(lead->all);
     for (uint32_t first = 0; first < whole.row_count; first += step) {
         tw_chunk slice;

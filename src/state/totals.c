@@ -50,6 +50,36 @@ tw_status tw_totals_add(tw_totals *totals, const tw_chunk *chunk, tw_weighing we
     return tw_key_table_exclusively(&totals->rows, &keys, add_rows, &job, worker);
 }
 
+typedef struct {
+    tw_totals *totals;
+    const tw_chunk *chunk;
+    int64_t *weights;
+    tw_entry **entries;
+} claim;
+
+static tw_status claim_rows(void *context, const tw_keys *keys, tw_worker *worker) {
+    (void)worker;
+    const claim *job = context;
+    tw_key_table_find(&job->totals->rows, keys, job->entries);
+    for (uint32_t at = 0; at < keys->count; at++) {
+        int64_t *total = total_of(job->totals, job->entries[at]);
+        int64_t weight = tw_weight_at(job->chunk, keys->rows[at]);
+        int64_t left = weight > 0 ? TW_MAX(*total, 0) : TW_MIN(*total, 0);
+        job->weights[keys->rows[at]] = weight > 0 ? TW_MIN(weight, left) : TW_MAX(weight, left);
+        *total -= job->weights[keys->rows[at]];
+    }
+    return TW_OK;
+}
+
+tw_status tw_totals_claim(tw_totals *totals, const tw_chunk *chunk, int64_t *weights, tw_worker *worker) {
+    claim job = {totals, chunk, NULL, TW_ARRAY(&worker->scratch, tw_entry *, chunk->row_count)};
+    job.weights = weights;
+    TW_TRY_ALLOC(job.entries);
+    tw_keys keys;
+    TW_TRY(tw_keys_of(&totals->rows.key, chunk, &worker->scratch, &keys));
+    return tw_key_table_exclusively(&totals->rows, &keys, claim_rows, &job, worker);
+}
+
 bool tw_totals_cancel(const tw_totals *totals) {
     for (tw_partition_set rest = totals->rows.touched; rest; rest &= rest - 1) {
         const tw_buffer *touched = &totals->rows.partitions[__builtin_ctzll(rest)]->touched;
