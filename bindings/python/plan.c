@@ -126,6 +126,7 @@ static PyMethodDef methods[] = {
     METHOD(snapshots),
     METHOD(read_files),
     METHOD(read_input),
+    METHOD(rejected_rows),
     METHOD(write_file),
     METHOD(read_sqlite),
     METHOD(write_sqlite),

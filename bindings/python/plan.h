@@ -63,7 +63,7 @@ twpy_plan_method twpy_synchronize;
 /* group.c, neighbours.c, loop.c */
 twpy_plan_method twpy_group, twpy_reduce_windows, twpy_neighbours, twpy_top_k, twpy_loop_variable, twpy_loop;
 /* changes.c */
-twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots;
+twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots, twpy_rejected_rows;
 /* files.c */
 twpy_plan_method twpy_read_files, twpy_write_file;
 /* sqlite.c */

@@ -61,3 +61,7 @@ PyObject *twpy_unique_ids(twpy_plan *self, PyObject *args) {
     options.drops_rows = drops_rows;
     return twpy_wrap_table(self, tw_unique_ids(table, &options));
 }
+
+PyObject *twpy_rejected_rows(twpy_plan *self, PyObject *Py_UNUSED(args)) {
+    return twpy_wrap_table(self, tw_rejected_rows(self->plan));
+}

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from thalweg._error_logs import global_error_log, local_error_log
     from thalweg._handle import Run, Snapshot, start
     from thalweg._handle.live import LiveTable, enable_interactive_mode
+    from thalweg._rejected import rejected_rows
     from thalweg._iterate import iterate, iterate_universe
     from thalweg._json import Json
     from thalweg._objects import PyObjectWrapper, wrap_py_object
@@ -73,6 +74,7 @@ else:
         sql="_sql",
         global_error_log="_error_logs",
         local_error_log="_error_logs",
+        rejected_rows="_rejected",
         AsyncTransformer="udfs._transformer",
         PersistenceMode="persistence",
         Json="_json",
@@ -147,6 +149,7 @@ __all__ = [
     "left",
     "load_yaml",
     "local_error_log",
+    "rejected_rows",
     "make_tuple",
     "ml",
     "ordered",

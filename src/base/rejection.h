@@ -46,9 +46,9 @@ TW_MUST_CHECK tw_status tw_workers_reject(tw_workers *workers, tw_error *fault, 
 TW_PRINTF(5)
 TW_MUST_CHECK tw_status tw_reject(tw_worker *worker, const tw_rejection *rejection, const char *origin,
                                   tw_status status, const char *format, ...);
-/* For a source's fault that is of no one record. */
-static inline tw_rejection tw_malformed_in(const char *source) {
-    return (tw_rejection){.reason = TW_REASON_MALFORMED, .position.source = source};
+/* For a file, or a folder, that is at fault as a whole. */
+static inline tw_rejection tw_malformed_file(const char *source, const char *path) {
+    return (tw_rejection){TW_REASON_MALFORMED, .position = {TW_AT_LINE, 0, 1, source, path}};
 }
 
 typedef struct {

@@ -246,6 +246,8 @@ typedef struct {
     const tw_arrow_import *import;
     uint32_t field;
     tw_error *err;
+    int64_t first;       /* Of the chunk, in the array. */
+    uint8_t *is_reported; /* By row of the chunk, if a row is to be rejected only once. */
 } whereabouts;
 
 static tw_status report_row(void *context, int64_t row, const char *fault) {
@@ -254,7 +256,20 @@ static tw_status report_row(void *context, int64_t row, const char *fault) {
     tw_fail(at->err, TW_BAD_INPUT, "%s%srow %" PRIu64 ": column `%s` holds %s", changes->place ? changes->place : "",
             changes->place ? ", " : "", changes->first_row + (uint64_t)(row - changes->array->offset) + 1,
             at->import->fields[at->field].name, fault);
-    return at->import->report ? at->import->report(at->import->context, at->err) : TW_BAD_INPUT;
+    const tw_arrow_import *import = at->import;
+    if (import->passes_over_faults || (at->is_reported && at->is_reported[row - at->first])) {
+        return at->err->status = TW_OK;
+    }
+    if (!import->workers) {
+        return TW_BAD_INPUT;
+    }
+    if (at->is_reported) {
+        at->is_reported[row - at->first] = true;
+    }
+    tw_rejection malformed = {TW_REASON_MALFORMED, import->first, .column = import->fields[at->field].name};
+    malformed.position.number += (uint64_t)(row - changes->array->offset);
+    tw_error_set_origin(at->err, import->origin);
+    return at->err->status = tw_workers_reject(import->workers, at->err, &malformed);
 }
 
 tw_status tw_arrow_import_check_nulls(const tw_arrow_import *import, tw_error *err) {
@@ -263,7 +278,7 @@ tw_status tw_arrow_import_check_nulls(const tw_arrow_import *import, tw_error *e
         const tw_arrow_reader *reader = &import->readers[field];
         int64_t count = tw_holds_none(reader->type) ? 0 : batch->length;
         int64_t found = tw_arrow_find_null(reader, batch->offset, count);
-        TW_TRY(found < 0 ? TW_OK : report_row(&(whereabouts){import, field, err}, found, TW_ARROW_STRAY_NULL));
+        TW_TRY(found < 0 ? TW_OK : report_row(&(whereabouts){import, field, .err = err}, found, TW_ARROW_STRAY_NULL));
     }
     return TW_OK;
 }
@@ -272,10 +287,15 @@ tw_status tw_arrow_import_rows(const tw_arrow_import *import, uint64_t first, ui
                                tw_chunk *out, tw_error *err) {
     tw_column *columns = TW_ZEROS(arena, tw_column, import->field_count + 1);
     TW_TRY_ALLOC(columns);
+    whereabouts at = {import, 0, err, import->changes->array->offset + (int64_t)first, NULL};
+    if (import->workers && tw_workers_bad_rows(import->workers) == TW_BAD_ROWS_REJECT) {
+        at.is_reported = tw_arena_zeros(arena, count);
+        TW_TRY_ALLOC(at.is_reported);
+    }
     for (uint32_t field = 0; field < import->field_count; field++) {
         if (!import->is_wanted || import->is_wanted[field]) {
-            TW_TRY(tw_arrow_import_column(&import->readers[field], import->changes->array->offset + (int64_t)first,
-                                          count, (tw_arrow_faults){report_row, &(whereabouts){import, field, err}},
+            at.field = field;
+            TW_TRY(tw_arrow_import_column(&import->readers[field], at.first, count, (tw_arrow_faults){report_row, &at},
                                           arena, &columns[field + 1]));
         }
     }

@@ -2,7 +2,7 @@
 #ifndef TW_COLUMN_ARROW_IMPORT_H
 #define TW_COLUMN_ARROW_IMPORT_H
 
-#include "column/chunk.h"
+#include "column/positions.h"
 #include "thalweg/arrow.h"
 
 typedef struct {
@@ -10,9 +10,11 @@ typedef struct {
     const tw_field *fields;
     uint32_t field_count;
     struct tw_arrow_reader *readers;
-    /* Is told of each bad value, which becomes an Error if this gives TW_OK. If it is NULL, the import fails. */
-    tw_status (*report)(void *context, tw_error *fault);
-    void *context;
+    /* A bad value fails the import, unless it is reported to `workers` or passed over. Then it becomes an Error. */
+    tw_workers *workers;
+    const char *origin;
+    tw_position first; /* Of the batch's first row. */
+    bool passes_over_faults;
     const bool *is_wanted; /* By field. NULL for all. */
 } tw_arrow_import;
 

@@ -71,7 +71,11 @@ typedef struct {
     uint32_t row_count;
     tw_column *columns;          /* Column 0 is free for the caller's ids; the fields follow. */
     const uint32_t *record_ends; /* If asked for: the offset that each row's id hashes, from the start of `records`. */
+    const struct tw_located *located;
 } tw_decoded;
+
+/* Where a row's record starts in `records`. */
+uint32_t tw_record_start(const tw_decoded *rows, uint32_t row);
 
 typedef struct {
     const tw_header *header;
@@ -80,7 +84,8 @@ typedef struct {
     /* Gets rows in order, at most tw_workers_chunk_rows() at a time. Long views may point into `records`. */
     tw_status (*on_rows)(void *context, tw_decoded *rows, tw_worker *worker);
     /* Gets faults in the order of records, and within one in that of fields. If it returns TW_OK decoding goes on: the
-     * row is dropped if the record as a whole is at fault, and otherwise kept with an Error in that cell. */
+     * row is dropped if the record as a whole is at fault, and otherwise kept with an Error in that cell. Under
+     * TW_BAD_ROWS_REJECT it is always dropped, and only its first fault is told. */
     tw_status (*on_bad_record)(void *context, const tw_bad_record *bad, tw_worker *worker);
     void *context;
 } tw_decode_job;

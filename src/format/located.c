@@ -1,5 +1,6 @@
 #include "format/located.h"
 
+#include "base/rejection.h"
 #include "format/cell.h"
 #include "format/fault.h"
 #include "value/utf8.h"
@@ -21,6 +22,8 @@ static uint32_t record_start(const tw_located *batch, uint32_t row) {
     return batch->edges[batch->first_edges[row]] + 1;
 }
 
+uint32_t tw_record_start(const tw_decoded *rows, uint32_t row) { return record_start(rows->located, row); }
+
 static tw_status report(const tw_located *batch, const tw_bad_record *bad) {
     return batch->job->on_bad_record(batch->job->context, bad, batch->worker);
 }
@@ -35,7 +38,7 @@ static bool has_bad_key(const tw_format *format, const tw_column *fields, uint32
 }
 
 /* Columns are converted one by one, but their faults are due row by row. */
-static tw_status report_bad_cells(const tw_located *batch, const tw_column *fields) {
+static tw_status report_bad_cells(const tw_located *batch, const tw_column *fields, bool only_first) {
     for (uint32_t row = 0; row < batch->row_count; row++) {
         const tw_format *format = batch->decoder->format;
         bool is_useless = has_bad_key(format, fields, row);
@@ -44,14 +47,16 @@ static tw_status report_bad_cells(const tw_located *batch, const tw_column *fiel
                 tw_bad_record bad = tw_bad_record_at(record_start(batch, row), batch->record_ends[row]);
                 tw_blame_cell(batch, row, field, &bad);
                 TW_TRY(report(batch, &bad));
-            }
-        }
-    }
-    return TW_OK;
+if (only_first) {
+break;
+}
+}
+}
+}
+return TW_OK;
 }
 
-/* Spreadsheets save rows of empty cells. One that the schema cannot hold was never meant as a record. */
-static tw_status drop_empty_rows(tw_located *batch, const tw_column *fields) {
+static tw_status drop_bad_rows(tw_located *batch, const tw_column *fields, bool only_empty) {
     const tw_decoder *decoder = batch->decoder;
     const tw_located all = *batch;
     batch->first_edges = TW_ARRAY(&batch->worker->scratch, uint32_t, all.row_count);
@@ -60,8 +65,7 @@ static tw_status drop_empty_rows(tw_located *batch, const tw_column *fields) {
     batch->row_count = 0;
     for (uint32_t row = 0; row < all.row_count; row++) {
         uint32_t start = record_start(&all, row);
-        bool is_kept =
-            tw_csv_has_text(decoder->csv, (tw_bytes){all.job->records.data + start, all.record_ends[row] - start});
+        bool is_kept = only_empty && tw_csv_has_text(decoder->csv, (tw_bytes){all.job->records.data + start, all.record_ends[row] - start});
         uint32_t field = 0;
         while (!is_kept && field < decoder->format->field_count && tw_mark_at(&fields[field], row) != TW_MARK_ERROR) {
             field++;
@@ -95,18 +99,22 @@ static tw_status convert_and_hand_on(tw_located given) {
     TW_TRY(convert(batch, fields, &has_bad_cells));
     if (has_bad_cells && decoder->format->kind == TW_FORMAT_CSV) {
         uint32_t row_count = batch->row_count;
-        TW_TRY(drop_empty_rows(batch, fields));
+        /* Spreadsheets save rows of empty cells. One that the schema cannot hold was never meant as a record. */
+TW_TRY(drop_bad_rows(batch, fields, true));
         TW_TRY(batch->row_count < row_count ? convert(batch, fields, &has_bad_cells) : TW_OK);
     }
     if (has_bad_cells) {
-        TW_TRY(report_bad_cells(batch, fields));
+        bool rejects = tw_workers_bad_rows(batch->worker->all) == TW_BAD_ROWS_REJECT;
+TW_TRY(report_bad_cells(batch, fields, rejects));
+TW_TRY(rejects ? drop_bad_rows(batch, fields, false) : TW_OK);
+TW_TRY(rejects ? convert(batch, fields, &has_bad_cells) : TW_OK);
     }
     for (uint32_t field = 0; field < field_count; field++) {
         if (!decoder->is_used[field]) {
             fields[field] = (tw_column){.kind = fields[field].kind};
         }
     }
-    tw_decoded rows = {batch->row_count, columns, batch->job->wants_record_ends ? batch->record_ends : NULL};
+    tw_decoded rows = {batch->row_count, columns, batch->job->wants_record_ends ? batch->record_ends : NULL, batch};
     TW_TRY(rows.row_count ? batch->job->on_rows(batch->job->context, &rows, batch->worker) : TW_OK);
     tw_arena_rewind(scratch, start);
     return TW_OK;

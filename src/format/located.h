@@ -21,7 +21,7 @@ enum { TW_BATCH_EDGES = 64 << 10 };
 
 /* An edge is an offset into the job's records, and a cell is what lies strictly between two neighbouring edges; the
  * edge before offset 0 wraps around. A row's first edge comes just before its record. */
-typedef struct {
+typedef struct tw_located {
     const tw_decoder *decoder;
     const tw_decode_job *job;
     tw_worker *worker;

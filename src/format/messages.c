@@ -25,6 +25,18 @@ static uint32_t message_at(const decoding *job, uint32_t from, size_t offset) {
     return from;
 }
 
+typedef struct {
+    tw_position first;
+    const tw_row *places;
+} numbering;
+
+static tw_position number_message(void *context, uint32_t row) {
+    const numbering *job = context;
+    tw_position position = job->first;
+    position.number += job->places[row];
+    return position;
+}
+
 static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     decoding *job = context;
     uint32_t kept_count = job->chunk->column_count - 1;
@@ -48,22 +60,28 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     memcpy(columns + kept_count, rows->columns + 1, field_count * sizeof *columns);
     out.columns = columns;
     out.column_count = kept_count + field_count;
+    TW_TRY(job->how->adds_positions ? tw_add_positions(&out, number_message, &(numbering){job->how->first, places}, &worker->scratch) : TW_OK);
     return job->how->out.receive(job->how->out.context, &out, worker);
 }
 
-static tw_message_name name_of(const tw_message_decoding *how, const tw_chunk *chunk, uint32_t row) {
-    return how->name ? how->name(how->out.context, chunk, row) : (tw_message_name){"the message"};
+/* `field` may be NULL. */
+static tw_status reject(const tw_message_decoding *how, const tw_chunk *chunk, uint32_t row, size_t offset,
+                        const char *field, const char *cause, tw_worker *worker) {
+    tw_message_name name = {"the message", .position = how->first};
+    name.position.number += row;
+    name = how->name ? how->name(how->out.context, chunk, row) : name;
+    tw_bytes message = tw_view_bytes((const tw_view *)chunk->columns[chunk->column_count - 1].values + row);
+    tw_rejection malformed = {TW_REASON_MALFORMED, name.position, field, .row = name.whole.size ? name.whole : message};
+    return tw_reject(worker, &malformed, how->origin, TW_BAD_INPUT, "%s %s, byte %zu%s%s%s: %s", name.text,
+                     tw_excerpt_of(message).text, offset + 1, field ? ", field \"" : "", field ? field : "",
+                     field ? "\"" : "", cause);
 }
 
 static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worker *worker) {
     const decoding *job = context;
-    uint32_t row = message_at(job, job->reached, bad->record_start);
-    tw_bytes message = tw_view_bytes(&job->messages[row]);
-    bool is_in_field = bad->field != TW_NO_FIELD;
-    return tw_report(worker, job->how->origin, TW_BAD_INPUT, "%s %s, byte %zu%s%s%s: %s",
-                     name_of(job->how, job->chunk, row).text, tw_excerpt_of(message).text,
-                     bad->offset - bad->record_start + 1, is_in_field ? ", field \"" : "",
-                     is_in_field ? job->how->format->fields[bad->field].name : "", is_in_field ? "\"" : "", bad->cause);
+    const char *field = bad->field == TW_NO_FIELD ? NULL : job->how->format->fields[bad->field].name;
+    return reject(job->how, job->chunk, message_at(job, job->reached, bad->record_start),
+                  bad->offset - bad->record_start, field, bad->cause, worker);
 }
 
 /* JSON takes a carriage return as it does a line feed: as a blank between values, and as a fault within a string. */
@@ -112,14 +130,14 @@ static tw_status decode_texts(const tw_message_decoding *how, const tw_chunk *ch
         } else if (valid_size == message.size) {
             TW_TRY(tw_writer_borrow(&texts, row, &(tw_value){TW_STR, .as_bytes = tw_utf8_trim(message)}));
         } else {
-            TW_TRY(tw_report(worker, how->origin, TW_BAD_INPUT, "%s %s, byte %zu: this is not UTF-8. Read it as raw",
-                             name_of(how, chunk, row).text, tw_excerpt_of(message).text, valid_size + 1));
+            TW_TRY(reject(how, chunk, row, valid_size, NULL, "this is not UTF-8. Read it as raw", worker));
             TW_TRY(tw_writer_mark(&texts, row, TW_MARK_ERROR));
         }
     }
     columns[chunk->column_count - 1] = tw_writer_column(&texts);
-    return how->out.receive(how->out.context,
-                            &(tw_chunk){chunk->row_count, chunk->column_count, columns, chunk->weights}, worker);
+    tw_chunk out = {chunk->row_count, chunk->column_count, columns, chunk->weights};
+    TW_TRY(how->adds_positions ? tw_add_row_numbers(&out, how->first, &worker->scratch) : TW_OK);
+    return how->out.receive(how->out.context, &out, worker);
 }
 
 tw_status tw_decode_messages(const tw_message_decoding *how, const tw_chunk *chunk, tw_worker *worker) {

@@ -2,11 +2,14 @@
 #ifndef TW_FORMAT_MESSAGES_H
 #define TW_FORMAT_MESSAGES_H
 
+#include "column/positions.h"
 #include "format/decoder.h"
 #include "format/encoder.h"
 
 typedef struct {
     char text[352];
+    tw_position position;
+    tw_bytes whole; /* If the message is only a part of what was received. */
 } tw_message_name;
 
 typedef struct {
@@ -16,6 +19,8 @@ typedef struct {
     tw_receiver out;
     /* Says which message a row of the chunk holds, given the receiver's context. May be NULL. */
     tw_message_name (*name)(void *context, const tw_chunk *chunk, uint32_t row);
+    tw_position first;   /* Otherwise messages are numbered on from this. */
+    bool adds_positions; /* By those numbers. */
 } tw_message_decoding;
 
 /* The chunk's last column has the messages, as bytes. Hands on rows that have the format's fields in its place. A blank

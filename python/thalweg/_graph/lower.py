@@ -101,6 +101,7 @@ class Lowering:
         nodes = nodes_behind(sinks)
         _check_names([*nodes, *sinks])
         self._log_readers = _log_readers(nodes)
+        self.labels_origins = bool(self._log_readers) and not context_of(plan).terminates_on_error
         self._loop_bodies = _loop_bodies(nodes)
         wanted: dict[Node, list[Column]] = {node: [] for node in nodes}
         for input in [input for node in nodes for input in node.inputs] + [sink.input for sink in sinks]:
@@ -124,8 +125,8 @@ class Lowering:
         """Says where what is built next, over the rows of `node`, was declared."""
         self.origin, self.reads_a_log = origin, node in self._log_readers
         self.is_in_loop = node in self._loop_bodies
-        if self._log_readers and not (context := context_of(self.plan)).terminates_on_error:
-            self.plan.set_origin(context.failures.label(origin, self.reads_a_log))
+        if self.labels_origins:
+            self.plan.set_origin(context_of(self.plan).failures.label(origin, self.reads_a_log))
         else:
             self.plan.set_origin(origin)
 

@@ -69,6 +69,7 @@ class Node:
 
     never_ends = False
     is_error_log = False
+    lists_rejections = False
     is_variable = False  # Of a loop.
     ends_loop = False
     is_append_only = False  # As the program may ask. The engine works out for itself what it can rely on.

@@ -23,6 +23,7 @@ class ParseGraph:
         self.debug_sinks: list[Sink] = []  # Fed only with debug=True.
         self.tables: list[Table] = []
         self.error_log: Table | None = None
+        self.rejected_rows: Table | None = None
         self.scripted_universes: dict[Sized, Universe] = {}  # Of debug tables, by their ids.
         self.disk_cache_counts: dict[object, int] = {}  # Of the functions that have one, by their code.
 

@@ -52,13 +52,6 @@ static tw_status add_ids(tw_chunk *chunk, uint64_t position, tw_arena *arena) {
     return TW_OK;
 }
 
-static tw_status report(void *context, tw_error *fault) {
-    const arrow_source *self = context;
-    tw_error_set_origin(fault, self->source.origin);
-    fault->status = tw_workers_report(self->workers, fault);
-    return fault->status;
-}
-
 /* Emits rows from `*at` on, until `end` or the end of their batch. */
 static tw_status emit_from_batch(arrow_source *self, uint64_t *at, uint64_t end, tw_worker *worker) {
     tw_arena *scratch = &worker->scratch;
@@ -66,14 +59,17 @@ static tw_status emit_from_batch(arrow_source *self, uint64_t *at, uint64_t end,
     tw_arrow_import import;
     TW_TRY(begin_batch(self, batch, scratch, &import, &worker->error));
     import.is_wanted = self->is_observed + 1;
-    import.report = report;
-    import.context = self;
+    import.workers = self->workers;
+    import.origin = self->source.origin;
+    import.first = (tw_position){TW_AT_ROW, .number = self->starts[batch] + 1, .source = self->source.label};
     tw_arena_mark mark = tw_arena_here(scratch);
     for (end = TW_MIN(end, self->starts[batch + 1]); *at < end; tw_arena_rewind(scratch, mark)) {
         uint32_t count = (uint32_t)TW_MIN(end - *at, tw_workers_chunk_rows(worker->all));
         tw_chunk chunk;
         TW_TRY(tw_arrow_import_rows(&import, *at - self->starts[batch], count, scratch, &chunk, &worker->error));
         TW_TRY(self->is_observed[TW_ID] ? add_ids(&chunk, *at, scratch) : TW_OK);
+        tw_position first = {TW_AT_ROW, .number = *at + 1, .source = self->source.label};
+        TW_TRY(self->source.wants_positions ? tw_add_row_numbers(&chunk, first, scratch) : TW_OK);
         TW_TRY(self->out.receive(self->out.context, &chunk, worker));
         *at += count;
     }
@@ -127,11 +123,6 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
 
 static void close_source(tw_source *source) { (void)source; }
 
-static tw_status pass_over(void *context, tw_error *fault) {
-    (void)context, (void)fault;
-    return TW_OK;
-}
-
 /* A hash for each chunk stands for its rows, so that signing takes little memory. */
 static tw_status sign(tw_source *source, tw_buffer *out) {
     const arrow_source *self = (arrow_source *)source;
@@ -140,7 +131,7 @@ static tw_status sign(tw_source *source, tw_buffer *out) {
         tw_arrow_import import;
         tw_error unseen;
         TW_TRY(begin_batch(self, batch, self->arena, &import, &unseen));
-        import.report = pass_over;
+        import.passes_over_faults = true;
         tw_arena_mark mark = tw_arena_here(self->arena);
         uint64_t count = (uint64_t)self->data.batches[batch].length;
         for (uint64_t first = 0; first < count; first += TW_CHUNK_ROWS, tw_arena_rewind(self->arena, mark)) {

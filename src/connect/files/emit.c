@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/os_file.h"
+#include "column/positions.h"
 #include "format/lines.h"
 #include "format/wrapping.h"
 #include "value/id.h"
@@ -80,28 +81,38 @@ static const tw_span *span_at(const tw_record_batch *batch, size_t offset) {
     return &batch->spans[low];
 }
 
-static uint64_t line_of_fault(emission *self, const tw_bad_record *bad) {
-    const tw_span *span = span_at(self->batch, bad->record_start);
-    const char *bytes = self->batch->bytes.data;
+/* Of a byte of the record that starts at `record_start`. Within a span it counts in memory, either way. */
+static uint64_t line_of(emission *self, size_t record_start, size_t offset) {
+    const tw_record_batch *batch = self->batch;
+    const tw_span *span = span_at(batch, record_start);
+    size_t span_end = span + 1 < batch->spans + batch->span_count ? span[1].start : batch->bytes.size;
+    tw_line_cursor *cursor = &self->lines;
     if (!self->has_lines) {
-        self->lines = (tw_line_cursor){span->file_offset, tw_line_at(self->emitter, self->file, span->file_offset) - 1};
+        *cursor = (tw_line_cursor){span->file_offset, tw_line_at(self->emitter, self->file, span->file_offset) - 1};
         self->has_lines = true;
     }
-    uint64_t fault_offset = span->file_offset + (bad->offset - span->start);
-    if (self->lines.offset < span->file_offset || self->lines.offset > fault_offset) {
-        move_cursor(&self->lines, self->file, span->file_offset);
+    if (cursor->offset < span->file_offset || cursor->offset > span->file_offset + (span_end - span->start)) {
+        move_cursor(cursor, self->file, span->file_offset);
     }
-    size_t uncounted = fault_offset - self->lines.offset;
-    self->lines.lines_before +=
-        tw_count_bytes((tw_bytes){bytes + bad->offset - uncounted, uncounted}, line_end_of(self->file));
-    self->lines.offset = fault_offset;
-    return self->lines.lines_before + 1;
+    size_t reached = span->start + (cursor->offset - span->file_offset);
+    tw_bytes between = {batch->bytes.data + TW_MIN(reached, offset), TW_MAX(reached, offset) - TW_MIN(reached, offset)};
+    uint64_t count = tw_count_bytes(between, line_end_of(self->file));
+    cursor->lines_before += offset < reached ? 0 - TW_MIN(count, cursor->lines_before) : count;
+    cursor->offset = span->file_offset + (offset - span->start);
+    return cursor->lines_before + 1;
 }
 
-static const char *advice(const tw_worker *worker) {
-    return tw_workers_continue_on_error(worker->all)
-               ? ""
-               : ". Fix the file, or pass terminate_on_error=False to pw.run() to log bad records and go on";
+static tw_position position_of(emission *self, size_t record_start) {
+    return (tw_position){TW_AT_LINE, 0, line_of(self, record_start, record_start), self->emitter->label,
+                         self->file->path};
+}
+
+static tw_bytes record_of(const emission *self, const tw_bad_record *bad) {
+    tw_bytes record = {self->batch->bytes.data + bad->record_start,
+                       TW_MIN(bad->record_end, self->batch->bytes.size) - bad->record_start};
+    record.size -= record.size && record.data[record.size - 1] == '\n';
+    record.size -= record.size && record.data[record.size - 1] == '\r';
+    return record;
 }
 
 static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worker *worker) {
@@ -109,12 +120,13 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
     if (self->is_retraction || self->file->was_reported) {
         return TW_OK;
     }
-    bool is_in_field = bad->field != TW_NO_FIELD;
-    return tw_report(worker, self->emitter->origin, TW_BAD_INPUT,
-                     "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s%s", self->file->path, line_of_fault(self, bad),
+    const char *field = bad->field == TW_NO_FIELD ? NULL : self->emitter->format->fields[bad->field].name;
+    tw_rejection malformed = {TW_REASON_MALFORMED, position_of(self, bad->record_start), field, .row = record_of(self, bad)};
+    return tw_reject(worker, &malformed, self->emitter->origin, TW_BAD_INPUT,
+                     "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s", self->file->path,
+                     line_of(self, bad->record_start, bad->offset),
                      column_at(self->batch->bytes.data, bad->offset, line_end_of(self->file)),
-                     is_in_field ? ", field \"" : "", is_in_field ? self->emitter->format->fields[bad->field].name : "",
-                     is_in_field ? "\"" : "", bad->cause, advice(worker));
+                     field ? ", field \"" : "", field ? field : "", field ? "\"" : "", bad->cause);
 }
 
 tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, tw_bytes start,
@@ -125,15 +137,16 @@ tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, 
 
 tw_status tw_report_bad_file(const tw_emitter *emitter, const tw_record_file *file, const tw_bad_record *bad,
                              tw_worker *worker) {
-    return file->was_reported
-               ? TW_OK
-               : tw_report(worker, emitter->origin, TW_BAD_INPUT, "%s: %s%s", file->path, bad->cause, advice(worker));
+    tw_rejection malformed = tw_malformed_file(emitter->label, file->path);
+    return file->was_reported ? TW_OK
+                              : tw_reject(worker, &malformed, emitter->origin, TW_BAD_INPUT, "%s: %s", file->path, bad->cause);
 }
 
 tw_status tw_report_unreadable(const tw_emitter *emitter, const char *path, tw_worker *worker) {
     tw_error cause;
     tw_fail_errno(&cause, "cannot read %s", path);
-    return tw_report(worker, emitter->origin, cause.status, "%s", cause.message);
+    tw_rejection malformed = tw_malformed_file(emitter->label, path);
+    return tw_reject(worker, &malformed, emitter->origin, cause.status, "%s", cause.message);
 }
 
 /* Rows */
@@ -188,6 +201,24 @@ static tw_status add_metadata(const emission *self, tw_chunk *chunk, tw_arena *s
     return TW_OK;
 }
 
+typedef struct {
+    emission *emission;
+    const tw_decoded *rows;
+} locating;
+
+static tw_position locate(void *context, uint32_t row) {
+    const locating *job = context;
+    return position_of(job->emission, tw_record_start(job->rows, row));
+}
+
+static tw_status add_positions(emission *self, const tw_decoded *rows, tw_chunk *chunk, tw_arena *scratch) {
+    if (!rows->located) {
+        tw_position first = {TW_AT_ROW, 0, self->batch->spans->file_offset + 1, self->emitter->label, self->file->path};
+        return tw_add_row_numbers(chunk, first, scratch);
+    }
+    return tw_add_positions(chunk, self->is_retraction ? NULL : locate, &(locating){self, rows}, scratch);
+}
+
 static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     emission *self = context;
     tw_emitter *emitter = self->emitter;
@@ -213,6 +244,7 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     atomic_fetch_add_explicit(&emitter->row_count, rows->row_count, memory_order_relaxed);
     tw_chunk chunk = {rows->row_count, emitter->format->field_count + 1, rows->columns, weights};
     TW_TRY(emitter->has_metadata ? add_metadata(self, &chunk, &worker->scratch) : TW_OK);
+    TW_TRY(emitter->wants_positions ? add_positions(self, rows, &chunk, &worker->scratch) : TW_OK);
     TW_TRY(emitter->out.receive(emitter->out.context, &chunk, worker));
     tw_arena_rewind(&worker->scratch, mark);
     return TW_OK;

@@ -10,16 +10,16 @@ typedef struct {
     const tw_format *format;
     tw_decoder *decoder;
     const bool *is_used; /* For each field. */
-    const char *origin;
+    const char *origin, *label;
     bool has_metadata, skips_contents; /* As in tw_read_options. */
-    bool wants_ids, wants_metadata, keeps_order;
+    bool wants_ids, wants_metadata, wants_positions, keeps_order;
     bool has_path_ids; /* As `has_name_ids` in tw_object_options. */
     tw_receiver out;
     _Atomic uint64_t row_count;
     tw_mutex lines_mutex; /* Guards every file's `lines`. */
 } tw_emitter;
 
-/* A place in a file whose line is known. Lines are counted only for messages, each time on from the last place. */
+/* A place in a file whose line is known. Lines are counted only for messages and positions, each time on from the last place. */
 typedef struct {
     uint64_t offset, lines_before;
 } tw_line_cursor;
@@ -53,7 +53,7 @@ TW_MUST_CHECK tw_status tw_emit_batch(tw_emitter *emitter, const tw_record_file 
 /* The same for records that lie together in the file. */
 TW_MUST_CHECK tw_status tw_emit_records(tw_emitter *emitter, const tw_record_file *file, tw_bytes records,
                                         uint64_t file_offset, bool is_retraction, tw_worker *worker);
-/* For rows that were decoded elsewhere. Their `record_ends` count from `file_offset`. */
+/* For rows that were decoded elsewhere. Their `record_ends` count from `file_offset`, which is a number of rows. */
 TW_MUST_CHECK tw_status tw_emit_decoded(tw_emitter *emitter, const tw_record_file *file, tw_decoded *rows,
                                         uint64_t file_offset, bool is_retraction, tw_worker *worker);
 /* Decodes records only to see whether any is bad. */

@@ -11,7 +11,6 @@ typedef struct {
     tw_emitter *emitter;
     const tw_record_file *file;
     bool is_retraction;
-    tw_workers *workers;
     tw_field *used_fields;
     uint32_t used_count;
     tw_arrow_import import;
@@ -37,13 +36,6 @@ static bool read_bytes(const tw_file_bytes *bytes, uint64_t offset, char *data, 
     return read_exactly(&((const reading *)bytes)->file->contents, offset, data, size);
 }
 
-static tw_status report_value(void *context, tw_error *fault) {
-    const reading *self = context;
-    tw_error_set_origin(fault, self->emitter->origin);
-    fault->status = self->is_retraction || self->file->was_reported ? TW_OK : tw_workers_report(self->workers, fault);
-    return fault->status;
-}
-
 static tw_status emit_rows(void *context, size_t index, tw_worker *worker) {
     const reading *self = context;
     const tw_format *format = self->emitter->format;
@@ -63,7 +55,7 @@ static tw_status emit_rows(void *context, size_t index, tw_worker *worker) {
     for (uint32_t row = 0; self->emitter->wants_ids && row < count; row++) {
         numbers[row] = row + 1;
     }
-    return tw_emit_decoded(self->emitter, self->file, &(tw_decoded){count, columns, numbers}, batch->first_row + first,
+    return tw_emit_decoded(self->emitter, self->file, &(tw_decoded){count, columns, numbers, NULL}, batch->first_row + first,
                            self->is_retraction, worker);
 }
 
@@ -86,8 +78,10 @@ static tw_status emit_batches(reading *self, tw_error *cause, tw_worker *lead) {
         }
         batch.place = self->file->path;
         batch.first_row = done;
-        self->import.report = report_value;
-        self->import.context = self;
+        self->import.workers = lead->all;
+        self->import.origin = self->emitter->origin;
+        self->import.first = (tw_position){TW_AT_ROW, 0, done + 1, self->emitter->label, self->file->path};
+        self->import.passes_over_faults = self->is_retraction || self->file->was_reported;
         uint64_t count = (uint64_t)batch.array->length;
         TW_TRY(tw_run_tasks(lead, (count + step - 1) / step, self->emitter->keeps_order ? 0 : count, emit_rows, self));
         done += count;
@@ -118,7 +112,7 @@ static tw_status read_rows(reading *self, tw_error *cause, tw_worker *lead) {
 
 tw_status tw_emit_parquet(tw_emitter *emitter, const tw_record_file *file, uint64_t size, bool is_retraction,
                           tw_worker *lead) {
-    reading self = {{size, read_bytes}, emitter, file, is_retraction, .workers = lead->all};
+    reading self = {{size, read_bytes}, emitter, file, .is_retraction = is_retraction};
     tw_error cause = {0};
     tw_arena_mark mark = tw_arena_here(&lead->scratch);
     tw_status status = read_rows(&self, &cause, lead);

@@ -110,6 +110,8 @@ tw_status tw_file_source_open(tw_file_source *self, tw_host *host, const bool *i
     self->emitter.format = &self->options.format;
     self->emitter.is_used = is_observed + 1;
     self->emitter.origin = self->source.origin;
+    self->emitter.label = self->source.label;
+    self->emitter.wants_positions = self->source.wants_positions;
     self->emitter.keeps_order = self->source.keeps_order;
     self->emitter.wants_ids = is_observed[TW_ID];
     self->emitter.has_metadata = self->options.has_metadata;

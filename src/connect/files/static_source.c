@@ -23,11 +23,14 @@ static tw_status add_file(void *context, tw_path_node *node) {
     return node->kind == TW_PATH_FILE ? tw_buffer_append(&self->paths, (const void *)&path, sizeof path) : TW_OK;
 }
 
-/* A glob that matches nothing is an empty table, and so is an empty folder. A plain path is more likely mistyped. */
-tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
-    const char *path = self->options.path;
+/* A plain path is likely mistyped. A glob that matches nothing is an empty table, as an empty folder is, unless the run
+ * has been told what to do with bad rows. */
+static tw_status explain_no_files(const char *path, tw_bad_rows bad_rows, tw_error *err) {
     tw_stamp stamp;
-    if (strpbrk(path, "*?[") || !tw_path_stamp(path, &stamp, NULL)) {
+    if (strpbrk(path, "*?[")) {
+        return bad_rows == TW_BAD_ROWS_UNSAID ? TW_OK : tw_fail(err, TW_NOT_FOUND, "no file matches %s", path);
+    }
+    if (!tw_path_stamp(path, &stamp, NULL)) {
         return TW_OK;
     }
     if (stamp.kind == TW_PATH_ABSENT) {
@@ -39,13 +42,24 @@ tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
     return TW_OK;
 }
 
+tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
+    tw_bad_rows bad_rows = tw_workers_bad_rows(self->host->workers);
+    tw_status status = explain_no_files(self->options.path, bad_rows, err);
+    if (status == TW_OK || bad_rows != TW_BAD_ROWS_REJECT) {
+        return status;
+    }
+    tw_rejection malformed = tw_malformed_file(self->source.label, self->options.path);
+    tw_error_set_origin(err, self->source.origin);
+    return err->status = tw_workers_reject(self->host->workers, err, &malformed);
+}
+
 static tw_status open_source(tw_source *source, tw_host *host, const bool *is_observed, tw_error *err) {
     static_source *self = (static_source *)source;
     self->paths = self->sizes = tw_buffer_make(host->memory);
     self->tree = (tw_tree){.pattern = &self->base.pattern,
                            .listener = {.on_seen = add_file, .context = self},
                            .workers = host->workers,
-                           .origin = source->origin};
+                           .origin = source->origin, .label = source->label};
     TW_TRY(tw_file_source_open(&self->base, host, is_observed));
     TW_TRY(tw_tree_init(&self->tree, host->memory));
     TW_TRY(tw_tree_refresh(&self->tree, self->tree.root, UINT32_MAX, err));
@@ -154,7 +168,8 @@ static tw_status read_files(static_source *self, size_t count, tw_worker *lead) 
         TW_TRY(is_parquet ? read_parquet(&self->base, &readings[index], lead) : TW_OK);
         const uint64_t *agreed_size = readings[index].context;
         if (readings[index].was_disturbed || (agreed_size && *agreed_size != readings[index].stamp.size)) {
-            TW_TRY(tw_report(lead, self->base.source.origin, TW_IO_FAILED,
+            tw_rejection malformed = tw_malformed_file(self->base.source.label, readings[index].file.path);
+TW_TRY(tw_reject(lead, &malformed, self->base.source.origin, TW_IO_FAILED,
                              "%s was removed or rewritten before it could be read to its end. Run again once it is "
                              "still, or follow it with mode=\"streaming\"",
                              readings[index].file.path));

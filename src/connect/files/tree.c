@@ -1,5 +1,7 @@
 #include "connect/files/tree.h"
 
+#include "base/rejection.h"
+
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -118,7 +120,8 @@ void tw_tree_free(tw_tree *tree) {
 static tw_status report_unreadable(tw_tree *tree, const char *path, tw_error *err) {
     tw_status status = tw_fail_errno(err, "cannot read %s", path);
     tw_error_set_origin(err, tree->origin);
-    TW_TRY(tree->workers ? tw_workers_report(tree->workers, err) : status);
+    tw_rejection malformed = tw_malformed_file(tree->label, path);
+    TW_TRY(tree->workers ? tw_workers_reject(tree->workers, err, &malformed) : status);
     err->status = TW_OK;
     return TW_OK;
 }

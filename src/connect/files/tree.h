@@ -48,7 +48,7 @@ typedef struct {
     const tw_pattern *pattern;
     tw_tree_listener listener;
     tw_workers *workers; /* Decides whether a path that cannot be read ends the run. If NULL, it does. */
-    const char *origin;
+    const char *origin, *label;
     size_t max_listed; /* For a sample: the most names to take from one folder. 0 for all. */
     tw_path_node *root;
     tw_lookup nodes;

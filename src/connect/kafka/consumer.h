@@ -27,7 +27,8 @@ typedef struct {
 } tw_kafka_partition;
 
 typedef struct {
-    tw_kafka_client client; /* First, so that callbacks find the rest. */
+    tw_kafka_client client;
+    const char *label; /* Of its source. */ /* First, so that callbacks find the rest. */
     bool is_static;
     tw_share share;
     uint32_t shared_count; /* Of the partitions: those that there were at the start. */

@@ -28,9 +28,15 @@ static uint32_t place_at(const tw_chunk *chunk, uint32_t row) {
     return (uint32_t)((const int64_t *)chunk->columns[PLACE].values)[row];
 }
 
+static tw_position position_of(const emitting *job, uint32_t place) {
+    const rd_kafka_message_t *message = job->messages[place];
+    return (tw_position){TW_AT_OFFSET, message->partition, (uint64_t)message->offset, job->rows->source->label,
+                         job->rows->options->topic};
+}
+
 static tw_message_name name_of(const emitting *job, uint32_t place, const char *part) {
     const rd_kafka_message_t *message = job->messages[place];
-    tw_message_name name;
+    tw_message_name name = {.position = position_of(job, place), .whole = {message->payload, message->len}};
     (void)snprintf(name.text, sizeof name.text, "Kafka topic '%s', partition %d, offset %" PRId64 ": the %s",
                    job->rows->options->topic, message->partition, message->offset, part);
     return name;
@@ -49,8 +55,10 @@ static tw_status reject(const emitting *job, uint32_t place, bool is_key, const 
     const rd_kafka_message_t *message = job->messages[place];
     tw_bytes text = is_key ? (tw_bytes){message->key, message->key_len} : (tw_bytes){message->payload, message->len};
     job->payloads[place] = (tw_bytes){0};
-    return tw_report(worker, job->rows->origin, TW_BAD_INPUT, "%s %s: %s",
-                     name_of(job, place, is_key ? "key" : "message").text, tw_excerpt_of(text).text, fault);
+    tw_message_name name = name_of(job, place, is_key ? "key" : "message");
+    tw_rejection malformed = {TW_REASON_MALFORMED, name.position, .row = name.whole};
+    return tw_reject(worker, &malformed, job->rows->source->origin, TW_BAD_INPUT, "%s %s: %s", name.text,
+                     tw_excerpt_of(text).text, fault);
 }
 
 /* The last step */
@@ -85,6 +93,16 @@ static tw_status make_metadata(const emitting *job, const tw_chunk *chunk, tw_ar
     return TW_OK;
 }
 
+typedef struct {
+    const emitting *job;
+    const tw_chunk *chunk;
+} locating;
+
+static tw_position locate(void *context, uint32_t row) {
+    const locating *self = context;
+    return position_of(self->job, place_at(self->chunk, row));
+}
+
 static tw_status finish(void *context, const tw_chunk *chunk, tw_worker *worker) {
     const emitting *job = context;
     const tw_kafka_read_options *options = job->rows->options;
@@ -103,7 +121,9 @@ static tw_status finish(void *context, const tw_chunk *chunk, tw_worker *worker)
         TW_TRY(job->rows->makes_metadata ? make_metadata(job, chunk, scratch, &columns[count]) : TW_OK);
         count++;
     }
-    return job->out.receive(job->out.context, &(tw_chunk){chunk->row_count, count, columns, NULL}, worker);
+    tw_chunk out = {chunk->row_count, count, columns, NULL};
+    TW_TRY(job->rows->source->wants_positions ? tw_add_positions(&out, locate, &(locating){job, chunk}, scratch) : TW_OK);
+    return job->out.receive(job->out.context, &out, worker);
 }
 
 /* The first two */
@@ -132,7 +152,7 @@ static tw_status append_part(emitting *job, const tw_chunk *chunk, bool is_key, 
     columns[chunk->column_count] = tw_writer_column(&writer);
     tw_chunk longer = {chunk->row_count, chunk->column_count + 1, columns, NULL};
     tw_message_decoding how = {
-        part->decoder, &part->format, rows->origin, {next, job}, is_key ? name_key : name_payload};
+        part->decoder, &part->format, rows->source->origin, {next, job}, .name = is_key ? name_key : name_payload};
     return part->decoder ? tw_decode_messages(&how, &longer, worker) : next(job, &longer, worker);
 }
 
@@ -269,14 +289,14 @@ tw_status tw_kafka_rows_init(tw_kafka_rows *self, tw_kafka_read_options *options
     return TW_OK;
 }
 
-tw_status tw_kafka_rows_open(tw_kafka_rows *self, const bool *is_observed, const char *origin, tw_arena *arena) {
+tw_status tw_kafka_rows_open(tw_kafka_rows *self, const bool *is_observed, const tw_source *source, tw_arena *arena) {
     const tw_kafka_read_options *options = self->options;
     bool *is_used = TW_ARRAY(arena, bool, options->field_count);
     TW_TRY_ALLOC(is_used);
     for (uint32_t field = 0; field < options->field_count; field++) {
         is_used[field] = !is_observed || is_observed[1 + field];
     }
-    self->origin = origin;
+    self->source = source;
     self->makes_ids = !is_observed || is_observed[TW_ID];
     self->makes_metadata = options->has_metadata && (!is_observed || is_observed[1 + options->field_count]);
     if (options->format == TW_KAFKA_RAW) {

@@ -3,6 +3,7 @@
 #define TW_CONNECT_KAFKA_ROWS_H
 
 #include "connect/kafka/library.h"
+#include "connect/source.h"
 #include "format/messages.h"
 #include "thalweg/kafka.h"
 
@@ -14,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const tw_kafka_read_options *options;
-    const char *origin;
+    const tw_source *source;
     tw_kafka_part payload, key;
     bool makes_ids, makes_metadata;
 } tw_kafka_rows;
@@ -23,7 +24,7 @@ typedef struct {
 TW_MUST_CHECK tw_status tw_kafka_rows_init(tw_kafka_rows *self, tw_kafka_read_options *options, tw_arena *arena,
                                            tw_error *err);
 /* `is_observed` has an entry per column, the id first. NULL stands for all. */
-TW_MUST_CHECK tw_status tw_kafka_rows_open(tw_kafka_rows *self, const bool *is_observed, const char *origin,
+TW_MUST_CHECK tw_status tw_kafka_rows_open(tw_kafka_rows *self, const bool *is_observed, const tw_source *source,
                                            tw_arena *arena);
 
 /* Takes up to a chunk's worth, and emits them in order. Works in `worker->scratch`. */

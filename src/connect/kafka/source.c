@@ -43,7 +43,8 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
     tw_kafka_consumer *consumer = &self->consumer;
     consumer->client.lead = tw_workers_lead(host->workers);
     consumer->client.origin = source->origin;
-    TW_TRY(tw_kafka_rows_open(&self->rows, source->keeper ? NULL : is_observed, source->origin, self->arena));
+    consumer->label = source->label;
+    TW_TRY(tw_kafka_rows_open(&self->rows, source->keeper ? NULL : is_observed, source, self->arena));
     TW_TRY(tw_kafka_consumer_open(consumer, &self->options, host->memory, err));
     source->descriptor = consumer->is_static ? -1 : consumer->bell.read_end;
     return TW_OK;

@@ -5,6 +5,7 @@
 #include "format/fault.h"
 #include "format/spelling.h"
 #include "value/id.h"
+#include "value/print.h"
 
 tw_status tw_sql_check_input(const tw_field *fields, uint32_t field_count, tw_column_list key, tw_error *err) {
     for (const tw_field *field = fields; field < fields + field_count; field++) {
@@ -53,28 +54,41 @@ static tw_status describe_row(const tw_sql_emitter *self, tw_bytes row, tw_buffe
     return TW_OK;
 }
 
+/* Its cells, with tabs between. */
+static tw_status write_record(const tw_sql_emitter *self, tw_bytes row, tw_arena *scratch, tw_bytes *out) {
+    tw_builder text;
+    TW_TRY(tw_builder_open(&text, row.size + 1, scratch));
+    for (uint32_t index = 0; index < self->field_count; index++) {
+        tw_value cell = tw_sql_take_cell(&row);
+        TW_TRY(tw_builder_add_text(&text, index ? "\t" : ""));
+        TW_TRY(cell.kind == TW_NONE ? tw_builder_add_text(&text, "NULL") : tw_print_value(&text, &cell));
+    }
+    *out = tw_builder_bytes(&text);
+    return TW_OK;
+}
+
 static tw_status report_cell(const tw_sql_emitter *self, tw_bytes row, uint32_t index, const tw_value *cell,
-                             tw_worker *worker) {
+                             tw_position position, tw_worker *worker) {
     const tw_field *field = &self->fields[index];
-    const char *advice =
-        ". Fix the row or the schema, or pass terminate_on_error=False to pw.run() to log it and go on";
+    tw_rejection malformed = {TW_REASON_MALFORMED, position, .column = field->name};
+    TW_TRY(tw_workers_want_details(worker->all) ? write_record(self, row, &worker->scratch, &malformed.row) : TW_OK);
     const char *wanted = cell->kind == TW_NONE ? NULL : self->cells->describe_wanted(cell, field->type.kind);
     tw_buffer place = tw_buffer_make(worker->scratch.memory);
     tw_status status = describe_row(self, row, &place);
     if (status == TW_OK) {
-        status =
-            tw_report(worker, self->origin, TW_BAD_INPUT, "%s, table '%s', where %s, column '%s': %s is not %s%s%s",
-                      self->database, self->table_name, place.data, field->name, show_cell_at(row, index).text,
-                      wanted ? wanted : "of type ", wanted ? "" : tw_type_name(field->type).text,
-                      tw_workers_continue_on_error(worker->all) ? "" : advice);
+        status = tw_reject(worker, &malformed, self->source->origin, TW_BAD_INPUT,
+                           "%s, table '%s', where %s, column '%s': %s is not %s%s", self->database, self->table_name,
+                           place.data, field->name, show_cell_at(row, index).text, wanted ? wanted : "of type ",
+                           wanted ? "" : tw_type_name(field->type).text);
     }
     tw_buffer_free(&place);
     return status;
 }
 
 /* `writers` has one for the id, and then one per field. */
-static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows, tw_writer *writers, uint32_t at,
-                             tw_worker *worker) {
+static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows, tw_writer *writers, uint32_t at, tw_position position, tw_worker *worker) {
+    bool is_quiet = rows->are_retracted;
+    position.number += at;
     tw_bytes row = rows->rows[at];
     tw_bytes rest = row;
     for (uint32_t index = 0; index < self->field_count; index++) {
@@ -84,7 +98,8 @@ static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows
         tw_status status = self->cells->convert(&cell, type, &worker->scratch, &value);
         if (status == TW_BAD_VALUE) {
             value = (tw_value){.kind = TW_ERROR};
-            status = rows->are_retracted ? TW_OK : report_cell(self, row, index, &cell, worker);
+            status = is_quiet ? TW_OK : report_cell(self, row, index, &cell, position, worker);
+is_quiet |= tw_workers_bad_rows(worker->all) == TW_BAD_ROWS_REJECT;
         }
         TW_TRY(status);
         TW_TRY(tw_writer_borrow(&writers[1 + index], at, &value));
@@ -105,8 +120,10 @@ static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows
 }
 
 tw_status tw_sql_emit(void *context, const tw_sql_rows *rows, tw_worker *worker) {
-    const tw_sql_emitter *self = context;
+    tw_sql_emitter *self = context;
     uint32_t count = rows->count;
+    uint64_t earlier_count = atomic_fetch_add(&self->row_count, rows->are_retracted ? 0 : count);
+    tw_position first = {TW_AT_ROW, .number = earlier_count + 1, .source = self->source->label};
     uint32_t column_count = 1 + self->field_count;
     tw_writer *writers = TW_ARRAY(&worker->scratch, tw_writer, column_count);
     tw_column *columns = TW_ARRAY(&worker->scratch, tw_column, column_count);
@@ -117,7 +134,7 @@ tw_status tw_sql_emit(void *context, const tw_sql_rows *rows, tw_worker *worker)
         TW_TRY(tw_writer_open(&writers[column], self->fields[column - 1].type.kind, count, &worker->scratch));
     }
     for (uint32_t at = 0; at < count; at++) {
-        TW_TRY(convert_row(self, rows, writers, at, worker));
+        TW_TRY(convert_row(self, rows, writers, at, first, worker));
         weights[at] = -1;
     }
     for (uint32_t column = 0; column < column_count; column++) {
@@ -125,5 +142,6 @@ tw_status tw_sql_emit(void *context, const tw_sql_rows *rows, tw_worker *worker)
     }
     columns[0].values = self->wants_ids ? columns[0].values : NULL;
     tw_chunk chunk = {count, column_count, columns, rows->are_retracted ? weights : NULL};
+    TW_TRY(self->source->wants_positions ? tw_add_row_numbers(&chunk, first, &worker->scratch) : TW_OK);
     return self->out.receive(self->out.context, &chunk, worker);
 }

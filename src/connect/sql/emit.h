@@ -2,6 +2,7 @@
 #ifndef TW_CONNECT_SQL_EMIT_H
 #define TW_CONNECT_SQL_EMIT_H
 
+#include "connect/source.h"
 #include "connect/sql/replica.h"
 
 /* How a database's cells become values. */
@@ -22,9 +23,10 @@ typedef struct {
     bool has_rowid;
     const tw_type *types; /* For each field, a narrower type to convert to. May be NULL. */
 
-    const char *origin;
+    const tw_source *source;
     bool wants_ids;
     tw_receiver out;
+    _Atomic uint64_t row_count; /* Of those that it has inserted. */
 } tw_sql_emitter;
 
 /* Whether the key's columns, of which the first is 1, are among the fields, and these can be read. */

@@ -175,7 +175,7 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
                                      options->field_count,
                                      {options->key, options->key_count},
                                      .has_rowid = options->key_count == 0,
-                                     .origin = source->origin,
+                                     .source = source,
                                      .wants_ids = is_observed[0]};
     self->database = (tw_sqlite_database){options->path, options->table_name, "read", tw_workers_lead(host->workers),
                                           .sql = tw_buffer_make(host->memory)};

@@ -180,7 +180,7 @@ static void the_first_bad_record_is_named_with_its_place(void **state) {
         rig r = {.options.path = "a.csv", .run_options.chunk_rows = chunk_rows};
         assert_int_equal(rig_start(&r), TW_BAD_INPUT);
         assert_contains(r.error.message, "a.csv, line 90000, column 3, field \"n\": ");
-        assert_contains(r.error.message, "terminate_on_error=False");
+        assert_contains(r.error.message, "bad_rows=\"reject\"");
         assert_string_equal(r.error.origin, "the test");
         rig_stop(&r);
     }
