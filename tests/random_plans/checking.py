@@ -119,7 +119,16 @@ def _random_knobs(rng: random.Random, chunk_sizes: list[int]) -> list[Knobs]:
     return [Knobs(rng.randint(1, 4), rng.choice(chunk_sizes), mask) for mask in masks]
 
 
+def _rejecting_changes_nothing(plan: Plan, program: Program, expecting: Callable) -> bool:
+    """It differs from going on only where a group gets an Error."""
+    if not any(word in str(program) for word in ("reduce", "deduplicate")):
+        return True
+    indexes = range(2 * len(program.last_steps) + 2 * plan.has_timed_tables)
+    return not plan.calls_unsteady_udf and not plan.has_late_tables and not any(expecting()(index).has_failed for index in indexes)
+
+
 def _check_runs(plan: Plan, program: Program, expecting: Callable, chunk_sizes: list[int]) -> None:
+    program.lists_rejections = plan.rng.random() < 0.4 and _rejecting_changes_nothing(plan, program, expecting)
     for knobs in _random_knobs(plan.rng, chunk_sizes):
         # A row may fail only because another is late, as when `ix` looks for it.
         terminates = plan.rng.random() < (0.3 if plan.may_fail else 0.8) and not plan.has_late_tables
@@ -130,7 +139,7 @@ def _check_runs(plan: Plan, program: Program, expecting: Callable, chunk_sizes: 
         except Exception as failure:
             listing = program.folder / "program.txt"
             listing.write_text(str(program))
-            raise AssertionError(f"{knobs}, terminate_on_error={terminates}; see {listing}") from failure
+            raise AssertionError(f"{knobs}, {terminates=}, {program.lists_rejections=}; see {listing}") from failure
 
 
 def _expectations(sinks: list[Sink], snapshots: list[Snapshot]) -> Callable[[int], Expectation]:

@@ -69,7 +69,7 @@ class RestartedProgram(Program):
             sinks,
             tuning=Tuning(**asdict(knobs), checkpoint_bytes=life.checkpoint_bytes),
             team=None if life.is_alone else ranks.team,
-            terminate_on_error=terminate_on_error,
+            **self._policy(terminate_on_error),
             persistence_config=pw.persistence.Config(backend, persistence_mode=self._mode),
         )
 

@@ -65,6 +65,7 @@ class Program:
         self._recorded = collections.defaultdict(list)
         self._unsteady_results = collections.defaultdict(dict)
         self._unsteady_call_count = 0
+        self.lists_rejections = False  # So that its rows carry their positions. It is set before the first run.
 
     def __getstate__(self) -> dict:
         """What another process needs to declare it."""
@@ -85,7 +86,12 @@ class Program:
     def _execute(self, knobs: Knobs, terminate_on_error: bool) -> None:
         sinks = self._declared
         ranks.invite(self._execute, knobs, terminate_on_error)
-        execute(sinks, tuning=Tuning(**asdict(knobs)), team=ranks.team, terminate_on_error=terminate_on_error)
+        execute(sinks, tuning=Tuning(**asdict(knobs)), team=ranks.team, **self._policy(terminate_on_error))
+
+    def _policy(self, terminate_on_error: bool) -> dict:
+        if self.lists_rejections:
+            return {"bad_rows": "fail" if terminate_on_error else "reject"}
+        return {"terminate_on_error": terminate_on_error}
 
     def changes(self, sink: Sink) -> list[Change]:
         return sink.changes(self._recorded, self.folder)
@@ -126,6 +132,8 @@ class Program:
             clock, names["read_file"], names["read_stream"] = sources()
             exec(self._code, names | self._data)
             pw.io.subscribe(clock, self._note_commit)
+            if self.lists_rejections:
+                pw.io.null.write(pw.rejected_rows())
             return G.sinks
         finally:
             G.clear()
