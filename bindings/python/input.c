@@ -84,9 +84,9 @@ static PyObject *none_or_raise(tw_status status) {
 }
 
 /* Returns whether the run goes on. */
-static bool report(const twpy_input *self, tw_status status, const char *message) {
+static bool report(const twpy_input *self, const tw_input_fault *fault) {
     PyThreadState *thread = PyEval_SaveThread();
-    status = tw_input_report(self->input, status, message);
+    tw_status status = tw_input_report(self->input, fault);
     PyEval_RestoreThread(thread);
     if (status != TW_OK) {
         twpy_raise_status(TW_CLOSED);
@@ -94,8 +94,37 @@ static bool report(const twpy_input *self, tw_status status, const char *message
     return status == TW_OK;
 }
 
+/* The fields that were given, as a dict prints. NULL if that fails, which is not this row's fault to report. */
+static PyObject *show_row(const twpy_input *self, const row *cells) {
+    const field *fields = self->fields.items;
+    PyObject *given = PyDict_New();
+    for (uint32_t index = 0; given && index < self->fields.count; index++) {
+        PyObject *object = cells->objects[index];
+        if (object && object != &blank && PyDict_SetItem(given, fields[index].name, object)) {
+            Py_CLEAR(given);
+        }
+    }
+    PyObject *text = given ? PyObject_Repr(given) : NULL;
+    PyObject *bytes = text ? PyUnicode_AsEncodedString(text, "utf-8", "replace") : NULL;
+    Py_XDECREF(given);
+    Py_XDECREF(text);
+    if (!bytes && PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Clear();
+    }
+    return bytes;
+}
+
+static bool report_field(const twpy_input *self, const row *cells, const field *rejected, tw_input_fault fault) {
+    PyObject *record = show_row(self, cells);
+    fault.record = record ? (tw_bytes){PyBytes_AsString(record), (size_t)PyBytes_Size(record)} : fault.record;
+    fault.field = PyErr_Occurred() ? NULL : PyUnicode_AsUTF8AndSize(rejected->name, NULL);
+    bool goes_on = fault.field && report(self, &fault);
+    Py_XDECREF(record);
+    return goes_on;
+}
+
 /* Deals with a field that is absent, or whose conversion raised. Returns whether the row goes on, with an Error. */
-static bool reject_field(const twpy_input *self, const field *rejected, bool raises) {
+static bool reject_field(const twpy_input *self, const row *cells, const field *rejected, tw_input_fault_kind kind) {
     tw_error error = {.status = TW_BAD_INPUT};
     PyObject *text;
     if (PyErr_Occurred()) {
@@ -114,10 +143,11 @@ static bool reject_field(const twpy_input *self, const field *rejected, bool rai
         PyOS_snprintf(error.message, sizeof error.message, "%s", message);
     }
     Py_XDECREF(text);
-    if (message && raises) {
+    if (message && cells->is_checked) {
         twpy_raise(&error);
     }
-    return !PyErr_Occurred() && report(self, error.status, error.message);
+    return !PyErr_Occurred() &&
+           report_field(self, cells, rejected, (tw_input_fault){error.status, error.message, .kind = kind});
 }
 
 static tw_value blank_value(tw_type type) {
@@ -127,15 +157,17 @@ static tw_value blank_value(tw_type type) {
 
 static PyObject *push_row(const twpy_input *self, row *cells, tw_change change) {
     const field *fields = self->fields.items;
+    tw_input_fault_kind fault_kind = TW_FAULT_OF_FIELD;
     for (uint32_t index = 0; index < self->fields.count; index++) {
         PyObject *object = cells->objects[index];
         if (object == &blank) {
             cells->values[index] = blank_value(fields[index].type);
         } else if (!object ||
                    !twpy_value_from_python(object, fields[index].type, &cells->room, &cells->values[index])) {
-            if (!reject_field(self, &fields[index], cells->is_checked)) {
+            if (!reject_field(self, cells, &fields[index], fault_kind)) {
                 return NULL;
             }
+            fault_kind = TW_FAULT_OF_FURTHER_FIELD;
             cells->values[index].kind = TW_ERROR;
         }
     }
@@ -253,8 +285,18 @@ static PyObject *adopt_thread(twpy_input *self, PyObject *Py_UNUSED(ignored)) {
 }
 
 static PyObject *report_record(twpy_input *self, PyObject *args) {
-    const char *message;
-    return PyArg_ParseTuple(args, "s", &message) && report(self, TW_BAD_INPUT, message) ? Py_NewRef(Py_None) : NULL;
+    tw_input_fault fault = {TW_BAD_INPUT, .kind = TW_FAULT_OF_RECORD};
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(args, "sy#", &fault.message, &fault.record.data, &size)) {
+        return NULL;
+    }
+    fault.record.size = (size_t)size;
+    return report(self, &fault) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *report_call(twpy_input *self, PyObject *args) {
+    tw_input_fault fault = {TW_CALLBACK_FAILED, .kind = TW_FAULT_OF_CALL};
+    return PyArg_ParseTuple(args, "s", &fault.message) && report(self, &fault) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *set_offset(twpy_input *self, PyObject *args) {
@@ -394,6 +436,7 @@ static PyMethodDef methods[] = {
     {"stored_offset", TWPY_METHOD(stored_offset), METH_NOARGS, NULL},
     {"await_safe", TWPY_METHOD(await_safe), METH_VARARGS, NULL},
     {"report", TWPY_METHOD(report_record), METH_VARARGS, NULL},
+    {"report_call", TWPY_METHOD(report_call), METH_VARARGS, NULL},
     {0},
 };
 

@@ -68,12 +68,14 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
     unsigned long long patience_ms = 0;
     unsigned long long memory_limit = 0;
     int has_still_clock = false;
-    if (!PyArg_ParseTuple(args, "IIIOiO|OKKp", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
+    int bad_rows = TW_BAD_ROWS_UNSAID;
+    if (!PyArg_ParseTuple(args, "IIIOiO|OKKpi", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
                           &self->on_error, &options.interrupt_descriptor, &self->on_interrupt, &self->on_warning,
-                          &patience_ms, &memory_limit, &has_still_clock)) {
+                          &patience_ms, &memory_limit, &has_still_clock, &bad_rows)) {
         return NULL;
     }
     options.patience_ms = patience_ms;
+    options.bad_rows = (tw_bad_rows)bad_rows;
     options.memory_limit = memory_limit;
     options.has_still_clock = has_still_clock;
     options.continues_on_error = self->on_error != Py_None;

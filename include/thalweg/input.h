@@ -74,7 +74,23 @@ TW_API TW_MUST_CHECK tw_status tw_input_await_safe(tw_input *input, uint32_t tim
 /* Promises that the calling thread does the commits, and will close the input. The run may then make it the callback
  * thread. */
 TW_API void tw_input_adopt_thread(tw_input *input);
-/* Reports a record that could not be made into a row. Returns TW_OK if the run goes on without it (run.h). */
-TW_API TW_MUST_CHECK tw_status tw_input_report(tw_input *input, tw_status status, const char *message);
+
+typedef enum tw_input_fault_kind {
+    TW_FAULT_OF_RECORD,        /* It makes no row. */
+    TW_FAULT_OF_FIELD,         /* The next push is of its row, with an Error in that field. */
+    TW_FAULT_OF_FURTHER_FIELD, /* The same, in a record that has been reported. */
+    TW_FAULT_OF_CALL,          /* The input brings the results of calls, and one has failed. */
+} tw_input_fault_kind;
+
+typedef struct tw_input_fault {
+    tw_status status;
+    const char *message;
+    tw_input_fault_kind kind;
+    const char *field; /* May be NULL. */
+    tw_bytes record;   /* As it came. May be empty. */
+} tw_input_fault;
+
+/* Returns TW_OK if the run goes on (run.h). */
+TW_API TW_MUST_CHECK tw_status tw_input_report(tw_input *input, const tw_input_fault *fault);
 
 #endif

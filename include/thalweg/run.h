@@ -22,10 +22,11 @@ typedef enum tw_pass {
 } tw_pass;
 
 typedef enum tw_bad_rows {
-    TW_BAD_ROWS_UNSAID, /* TW_BAD_ROWS_REJECT if the plan uses tw_rejected_rows(), or else as `continues_on_error` says. */
+    TW_BAD_ROWS_UNSAID, /* TW_BAD_ROWS_REJECT if the plan uses tw_rejected_rows(), or else as `continues_on_error` says.
+                         */
     TW_BAD_ROWS_FAIL,
-    /* As `continues_on_error`, but a record with a bad field is dropped whole, as is an input's row that holds an Error.
-     * A row with an Error in any argument of a group is left out of all its reducers. */
+    /* As `continues_on_error`, but a record with a bad field is dropped whole, as is an input's row that holds an
+     * Error. A row with an Error in any argument of a group is left out of all its reducers. */
     TW_BAD_ROWS_REJECT,
 } tw_bad_rows;
 

@@ -42,10 +42,10 @@ if TYPE_CHECKING:
     from thalweg._error_logs import global_error_log, local_error_log
     from thalweg._handle import Run, Snapshot, start
     from thalweg._handle.live import LiveTable, enable_interactive_mode
-    from thalweg._rejected import rejected_rows
     from thalweg._iterate import iterate, iterate_universe
     from thalweg._json import Json
     from thalweg._objects import PyObjectWrapper, wrap_py_object
+    from thalweg._rejected import rejected_rows
     from thalweg._schema.from_csv import schema_from_csv
     from thalweg._sql import sql
     from thalweg._times import DateTimeNaive, DateTimeUtc, Duration
@@ -149,13 +149,13 @@ __all__ = [
     "left",
     "load_yaml",
     "local_error_log",
-    "rejected_rows",
     "make_tuple",
     "ml",
     "ordered",
     "pandas_transformer",
     "persistence",
     "reducers",
+    "rejected_rows",
     "require",
     "right",
     "run",

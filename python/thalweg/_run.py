@@ -8,7 +8,7 @@ import os
 from thalweg import _engine, _team
 from thalweg._caller import number_from_environment, refuse, switch
 from thalweg._context import RunContext
-from thalweg._graph.lower import Lowering
+from thalweg._graph.lower import Lowering, nodes_behind
 from thalweg._memory_limit import limit_bytes
 from thalweg._signals import SignalPipe
 from thalweg.internals.parse_graph import G
@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
     from collections.abc import Sequence
-    from typing import Any
+    from typing import Any, Literal
 
     from thalweg._graph.lower import Producer
     from thalweg._graph.nodes import Sink
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_CLOSE = 0.5
 _BATCH_SIZE = 1024
+_BAD_ROWS = (None, "fail", "reject")  # In the order of `tw_bad_rows`.
 
 
 class MonitoringLevel(enum.Enum):
@@ -64,6 +65,7 @@ def run(
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
+    bad_rows: Literal["reject", "fail"] | None = None,
 ) -> None:
     """Compute every table that is written or subscribed to, and keep it current until all its sources have ended.
 
@@ -81,6 +83,9 @@ def run(
         udf_cache_directory: Where a persistent run keeps its disk caches, in place of the backend's folder.
         memory_limit: The most that the engine may hold, in bytes or as in "2GiB". A commit that needs more raises
             `pw.MemoryLimitError`. The default is `THALWEG_MEMORY_LIMIT`, or else no limit.
+        bad_rows: With "reject", a malformed record is dropped whole, a failed computation gives an Error, and the run
+            goes on. With "fail", the first of either is raised. It overrides `terminate_on_error`. The default is
+            "reject" if an output depends on `pw.rejected_rows()`.
 
     Types are always checked, so the option about that has no effect. Nor do those about logging and monitoring. The
     HTTP server is refused.
@@ -102,6 +107,7 @@ def run_all(
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
+    bad_rows: Literal["reject", "fail"] | None = None,
 ) -> None:
     """Like `run`, whose options it takes, but also compute the tables that go nowhere."""
     persistence_config = persistence_config or config_from_environment()
@@ -129,6 +135,8 @@ def _sinks_for_all_tables() -> list[Sink]:
 def check_options(options: dict[str, Any]) -> None:
     if unknown := options.keys() - (run.__kwdefaults__ or {}).keys():
         raise TypeError(f"a run has no option {unknown.pop()!r}")
+    if options.get("bad_rows") not in _BAD_ROWS:
+        raise ValueError(f'bad_rows must be "reject" or "fail", not {options["bad_rows"]!r}')
     refuse(with_http_server=options.get("with_http_server"))
 
 
@@ -142,6 +150,8 @@ def execute(
 ) -> None:
     """Runs `sinks` alone, with the options of `run`. A handle's `driver` calls this on its own thread."""
     check_options(options)
+    if not options.get("bad_rows"):
+        options["bad_rows"] = "reject" if any(node.lists_rejections for node in nodes_behind(sinks)) else None
     tuning = tuning or Tuning()
     if (config := options.get("persistence_config")) is None:
         _execute(sinks, tuning, options, None, team, driver)
@@ -173,7 +183,7 @@ def _execute(
     with SignalPipe() as signals:
         context = RunContext(
             plan,
-            terminates_on_error(options.get("terminate_on_error")),
+            terminates_on_error(options),
             options.get("max_expression_batch_size", _BATCH_SIZE),
             options.get("event_loop"),
             storage,
@@ -194,6 +204,7 @@ def _execute(
                 context.patience_ms,
                 limit_bytes(options.get("memory_limit")),
                 context.is_test,
+                _BAD_ROWS.index(options["bad_rows"]),
             )
             for producer in producers:
                 producer.start()
@@ -227,5 +238,8 @@ def _close(plan: _engine.Plan, may_hang: bool) -> None:
     closer.join(_SECONDS_TO_CLOSE)
 
 
-def terminates_on_error(option: bool | None) -> bool:
+def terminates_on_error(options: dict[str, Any]) -> bool:
+    if bad_rows := options.get("bad_rows"):
+        return bool(bad_rows == "fail")
+    option: bool | None = options.get("terminate_on_error")
     return switch("PATHWAY_TERMINATE_ON_ERROR", default=True) if option is None else option

@@ -201,7 +201,7 @@ class _Replay(ConnectorSubject):
         self, path: str | os.PathLike[str], schema: type[Schema], time_column: str | None, rate: float
     ) -> None:
         self.path, self.schema = path, schema
-        self.terminate_on_error: bool | None = None
+        self.options: dict[str, Any] = {}
         self._time_column, self._rate = time_column, rate
         unkeyed = {
             name: column_definition(dtype=column.dtype, default_value=column.default_value)
@@ -219,7 +219,7 @@ class _Replay(ConnectorSubject):
             self.next(**row)
 
         sink = Subscription(self._records, send, wants_errors=True)
-        execute([sink], tuning=Tuning(thread_count=1), terminate_on_error=self.terminate_on_error)
+        execute([sink], tuning=Tuning(thread_count=1), **self.options)
 
 
 class _ReplaySource(SubjectSource):
@@ -233,5 +233,5 @@ class _ReplaySource(SubjectSource):
         for sink in lowering.sinks:
             if isinstance(sink, fs.FileSink) and os.path.exists(sink.path) and os.path.samefile(sink.path, path):
                 raise ValueError(f"cannot write to {path}: it is also replayed (declared at {sink.origin})")
-        self._subject.terminate_on_error = lowering.options.get("terminate_on_error")
+        self._subject.options = {name: lowering.options.get(name) for name in ("terminate_on_error", "bad_rows")}
         return super().read(lowering)

@@ -246,7 +246,7 @@ typedef struct {
     const tw_arrow_import *import;
     uint32_t field;
     tw_error *err;
-    int64_t first;       /* Of the chunk, in the array. */
+    int64_t first;        /* Of the chunk, in the array. */
     uint8_t *is_reported; /* By row of the chunk, if a row is to be rejected only once. */
 } whereabouts;
 

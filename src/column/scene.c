@@ -14,7 +14,7 @@ static tw_status add_items(tw_builder *out, tw_bytes tuple) {
     TW_TRY(tw_builder_add_byte(out, '['));
     tw_value item;
     bool is_first = true;
-    for (tw_tuple_cursor cursor = tw_tuple_items(tuple); tw_tuple_next(&cursor, &item); is_first = false) {
+    for (tw_tuple_cursor cursor = tw_tuple_open(tuple); tw_tuple_next(&cursor, &item); is_first = false) {
         TW_TRY(tw_builder_add_text(out, is_first ? "" : ","));
         TW_TRY(add_json(out, &item));
     }

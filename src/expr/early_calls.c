@@ -50,7 +50,8 @@ static tw_status call_once(tw_call_part *parts, size_t part_count, uint32_t row_
     for (uint32_t index = 0; index < expr->argument_count; index++) {
         TW_TRY(join_column(parts, part_count, index, row_count, scratch, &arguments[index]));
     }
-    tw_call whole = {.expr = expr, .scope = parts->call.scope, .arguments = arguments, .row_count = row_count, .parts = parts};
+    tw_call whole = {
+        .expr = expr, .scope = parts->call.scope, .arguments = arguments, .row_count = row_count, .parts = parts};
     TW_TRY(tw_writer_open(&whole.out, expr->type.kind, row_count, scratch));
     TW_TRY(tw_call_udf(&whole, NULL, row_count));
     size_t at = 0;

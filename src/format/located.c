@@ -47,13 +47,13 @@ static tw_status report_bad_cells(const tw_located *batch, const tw_column *fiel
                 tw_bad_record bad = tw_bad_record_at(record_start(batch, row), batch->record_ends[row]);
                 tw_blame_cell(batch, row, field, &bad);
                 TW_TRY(report(batch, &bad));
-if (only_first) {
-break;
-}
-}
-}
-}
-return TW_OK;
+                if (only_first) {
+                    break;
+                }
+            }
+        }
+    }
+    return TW_OK;
 }
 
 static tw_status drop_bad_rows(tw_located *batch, const tw_column *fields, bool only_empty) {
@@ -65,7 +65,8 @@ static tw_status drop_bad_rows(tw_located *batch, const tw_column *fields, bool 
     batch->row_count = 0;
     for (uint32_t row = 0; row < all.row_count; row++) {
         uint32_t start = record_start(&all, row);
-        bool is_kept = only_empty && tw_csv_has_text(decoder->csv, (tw_bytes){all.job->records.data + start, all.record_ends[row] - start});
+        bool is_kept = only_empty && tw_csv_has_text(decoder->csv, (tw_bytes){all.job->records.data + start,
+                                                                              all.record_ends[row] - start});
         uint32_t field = 0;
         while (!is_kept && field < decoder->format->field_count && tw_mark_at(&fields[field], row) != TW_MARK_ERROR) {
             field++;
@@ -100,14 +101,14 @@ static tw_status convert_and_hand_on(tw_located given) {
     if (has_bad_cells && decoder->format->kind == TW_FORMAT_CSV) {
         uint32_t row_count = batch->row_count;
         /* Spreadsheets save rows of empty cells. One that the schema cannot hold was never meant as a record. */
-TW_TRY(drop_bad_rows(batch, fields, true));
+        TW_TRY(drop_bad_rows(batch, fields, true));
         TW_TRY(batch->row_count < row_count ? convert(batch, fields, &has_bad_cells) : TW_OK);
     }
     if (has_bad_cells) {
         bool rejects = tw_workers_bad_rows(batch->worker->all) == TW_BAD_ROWS_REJECT;
-TW_TRY(report_bad_cells(batch, fields, rejects));
-TW_TRY(rejects ? drop_bad_rows(batch, fields, false) : TW_OK);
-TW_TRY(rejects ? convert(batch, fields, &has_bad_cells) : TW_OK);
+        TW_TRY(report_bad_cells(batch, fields, rejects));
+        TW_TRY(rejects ? drop_bad_rows(batch, fields, false) : TW_OK);
+        TW_TRY(rejects ? convert(batch, fields, &has_bad_cells) : TW_OK);
     }
     for (uint32_t field = 0; field < field_count; field++) {
         if (!decoder->is_used[field]) {

@@ -60,7 +60,9 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
     memcpy(columns + kept_count, rows->columns + 1, field_count * sizeof *columns);
     out.columns = columns;
     out.column_count = kept_count + field_count;
-    TW_TRY(job->how->adds_positions ? tw_add_positions(&out, number_message, &(numbering){job->how->first, places}, &worker->scratch) : TW_OK);
+    TW_TRY(job->how->adds_positions
+               ? tw_add_positions(&out, number_message, &(numbering){job->how->first, places}, &worker->scratch)
+               : TW_OK);
     return job->how->out.receive(job->how->out.context, &out, worker);
 }
 

@@ -40,7 +40,7 @@ TW_INLINE tw_scope tw_computing_scope(tw_op *op, const tw_chunk *chunk, tw_worke
                       .worker = worker,
                       .udfs = &self->udfs,
                       .time = op->circuit->time,
-.scene = &op->scene,
+                      .scene = &op->scene,
                       .early = self->early ? self->early[worker->index] : NULL};
 }
 

@@ -3,7 +3,8 @@
  *
  * A loop's result is the same operator. It finishes after the loop's end, so it adds up all the rounds.
  *
- * Positions that shift are left out of the totals. The insertions then wait too, and those that are left keep theirs. */
+ * Positions that shift are left out of the totals. The insertions then wait too, and those that are left keep theirs.
+ */
 #include "ops/op.h"
 #include "state/backlog.h"
 

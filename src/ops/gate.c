@@ -94,7 +94,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     gate *self = (gate *)op;
-    
+
     return kind_of(self) == TW_GATE_DELAY && tw_schedule_earliest(&self->waiting.schedule) != TW_AFTER_ALL;
 }
 

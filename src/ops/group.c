@@ -57,7 +57,7 @@ static tw_status sort_out_emptied(const group *self, tw_entry *const *groups, ui
         int64_t rows = tw_reducers_row_count(&self->reducers, groups[at]);
         if (rows < 0 || (groups[at]->flags & TW_ENTRY_TOOK_ABSENT_KEY)) {
             TW_TRY(tw_op_report(&self->op, NULL, 0, worker, TW_BAD_VALUE,
-                             "a row was retracted from a group that does not have it"));
+                                "a row was retracted from a group that does not have it"));
         }
         groups[at]->flags &= TW_GROUP_IS_SHOWN;
         sorted[rows > 0 || (rows == 0 && self->reducers.has_stateful) ? (*live_count)++ : --end] = groups[at];

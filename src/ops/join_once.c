@@ -4,7 +4,7 @@
 
 static tw_status report(const tw_join_side *side, const char *fault, tw_worker *worker) {
     return tw_op_report(&side->owner->op, NULL, 0, worker, TW_BAD_VALUE, "in a join whose rows match exactly once, %s",
-                     fault);
+                        fault);
 }
 
 tw_status tw_join_note_arrival(tw_join_side *side, const tw_chunk *chunk, tw_entry *const *entries, tw_worker *worker) {

@@ -19,7 +19,8 @@ static tw_status take_arrived(const tw_join_side *side, const tw_chunk *chunk, c
     for (uint32_t index = 0; index < side->outputs.count; index++) {
         tw_column *out = &columns[side->first_output + side->outputs.at[index]];
         *out = chunk->columns[side->outputs.at[index]];
-        TW_TRY(pairs->is_one_each || !out->values ? TW_OK : tw_column_gather(out, pairs->rows, pairs->count, scratch, out));
+        TW_TRY(pairs->is_one_each || !out->values ? TW_OK
+                                                  : tw_column_gather(out, pairs->rows, pairs->count, scratch, out));
     }
     return TW_OK;
 }

@@ -164,7 +164,8 @@ tw_status tw_op_report_errors(const tw_op *op, const tw_chunk *chunk, tw_column_
     TW_TRY(tw_chunk_find_errors(chunk, columns, &worker->scratch, has_error));
     for (uint32_t row = 0; *has_error && row < chunk->row_count; row++) {
         if ((*has_error)[row]) {
-            TW_TRY(tw_reject(worker, &(tw_rejection){.reason = TW_REASON_SEQUEL}, op->node->origin, TW_BAD_VALUE, "%s is an Error, so %s", subject, consequence));
+            TW_TRY(tw_reject(worker, &(tw_rejection){.reason = TW_REASON_SEQUEL}, op->node->origin, TW_BAD_VALUE,
+                             "%s is an Error, so %s", subject, consequence));
         }
     }
     return TW_OK;

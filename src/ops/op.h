@@ -84,7 +84,7 @@ struct tw_op {
     const tw_node *node;
     tw_circuit *circuit;
     tw_column_list observed;
-    tw_scene scene; /* Of its first input. */
+    tw_scene scene;    /* Of its first input. */
     tw_agenda *agenda; /* If it keeps rows for later rounds. */
     tw_idle_clock *idle_clock;
     tw_kept *kept;

@@ -71,7 +71,9 @@ tw_status tw_advance_states(const tw_reducers *all, const tw_reduction *self, tw
                             tw_worker *worker) {
     tw_row *changed = TW_ARRAY(&worker->scratch, tw_row, out->capacity);
     TW_TRY_ALLOC(changed);
-    tw_scope scope = {.worker = worker, .udfs = &(tw_udf_runner){call_directly}, .scene = &(tw_scene){.follows_log = all->op->scene.follows_log}};
+    tw_scope scope = {.worker = worker,
+                      .udfs = &(tw_udf_runner){call_directly},
+                      .scene = &(tw_scene){.follows_log = all->op->scene.follows_log}};
     tw_column results;
     TW_TRY(call_for_changed(all, self, groups, out->capacity, changed, &scope, &results));
     for (uint32_t at = 0; at < scope.row_count; at++) {

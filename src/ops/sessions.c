@@ -240,7 +240,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     tw_sessions_op *self = (tw_sessions_op *)op;
-    
+
     return op->node->sessions.is_exactly_once && tw_key_table_count(&self->instances.keys) > 0;
 }
 

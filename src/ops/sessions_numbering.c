@@ -58,8 +58,11 @@ static tw_status ask_predicate(const numbering *job, seam *seams, uint32_t count
     }
     atomic_store_explicit(&job->self->op.circuit->has_called_back, true, memory_order_relaxed);
     tw_column answers;
-    tw_scope scope = {
-        .chunk = &pairs, .row_count = pairs.row_count, .worker = worker, .udfs = &(tw_udf_runner){call_directly}, .scene = &(tw_scene){.follows_log = node->facts.follows_log}};
+    tw_scope scope = {.chunk = &pairs,
+                      .row_count = pairs.row_count,
+                      .worker = worker,
+                      .udfs = &(tw_udf_runner){call_directly},
+                      .scene = &(tw_scene){.follows_log = node->facts.follows_log}};
     TW_TRY(tw_evaluate(node->sessions.predicate, &scope, &answers));
     for (uint32_t at = 0; at < pairs.row_count; at++) {
         asked[at]->is_joined = !tw_mark_at(&answers, at) && ((const uint8_t *)answers.values)[at];

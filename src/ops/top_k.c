@@ -34,7 +34,7 @@ static tw_status retract(tw_revision *job, const char *row, int64_t count) {
     TW_TRY(shown ? show(job, row, -shown, 0) : TW_OK);
     return held + shown == count ? TW_OK
                                  : tw_op_report(&job->self->op, NULL, 0, job->worker, TW_BAD_VALUE,
-                                             "a row was retracted from a table that does not have it");
+                                                "a row was retracted from a table that does not have it");
 }
 
 /* Fills what room there is with the waiting rows that come before `bound`, or with any if that is NULL. */

@@ -12,7 +12,9 @@ tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32
     uint32_t count = 0;
     shown[count++] = time;
     for (uint32_t column = first_shown; column < input->column_count; column++) {
-        if (column != time && input->is_observed[column] && (input->columns[column].type.kind != TW_BYTES || (input->positions.are_carried && column == input->positions.column))) {
+        if (column != time && input->is_observed[column] &&
+            (input->columns[column].type.kind != TW_BYTES ||
+             (input->positions.are_carried && column == input->positions.column))) {
             shown[count++] = column;
         }
     }
@@ -97,7 +99,8 @@ static tw_status add_row(const tw_watermark *self, const tw_chunk *chunk, uint32
 static tw_status add_mover(const tw_watermark *self, tw_builder *text) {
     const tw_chunk *mover = tw_batch_chunk(&self->mover, 0);
     tw_planned_positions positions = self->op->node->inputs[0]->positions;
-    tw_position position = positions.are_carried ? tw_position_at(&mover->columns[positions.column], 0) : (tw_position){0};
+    tw_position position =
+        positions.are_carried ? tw_position_at(&mover->columns[positions.column], 0) : (tw_position){0};
     TW_TRY(tw_builder_add_text(text, ", and the row that last moved it was "));
     if (position.form != TW_AT_NOWHERE) {
         TW_TRY(tw_position_print(text, &position));

@@ -175,7 +175,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
 
 static bool end(tw_op *op) {
     window_group *self = (window_group *)op;
-    
+
     return tw_schedule_earliest(&self->held) != TW_AFTER_ALL;
 }
 

@@ -102,7 +102,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     for (uint32_t row = 0; row < chunk->row_count; row++) {
         if ((times[row] < own.from || times[row] >= own.until) && !find_slice(grid, times[row], &own)) {
             TW_TRY(tw_op_report(op, chunk, row, worker, TW_OVERFLOW,
-                             "a row's time is too large for windows of this size, so the row is dropped"));
+                                "a row's time is too large for windows of this size, so the row is dropped"));
         } else if (op->node->windows.makes_slices) {
             TW_TRY(own.range.first <= own.range.last ? add(&self, row, own.start, own.end, 0) : TW_OK);
         } else {

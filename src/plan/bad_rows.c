@@ -8,7 +8,9 @@
 #include "plan/passes.h"
 #include "value/type.h"
 
-static tw_field position_field(void) { return (tw_field){"source position", tw_type_with_none(tw_type_of(TW_BYTES), true)}; }
+static tw_field position_field(void) {
+    return (tw_field){"source position", tw_type_with_none(tw_type_of(TW_BYTES), true)};
+}
 
 tw_status tw_settle_bad_rows(tw_plan *plan, tw_run_options *options) {
     TW_TRY(tw_plan_sort(plan));

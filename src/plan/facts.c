@@ -10,8 +10,8 @@ static tw_facts of_source(const tw_source_facts *source, bool is_trusted) {
                       .is_append_only = is_trusted && source->is_append_only,
                       .only_forgets = is_trusted && source->is_append_only,
                       .is_monotone = true,
-.follows_log = source->is_log,
-.row_guess = (double)source->row_guess};
+                      .follows_log = source->is_log,
+                      .row_guess = (double)source->row_guess};
 }
 
 static tw_facts of_all_inputs(const tw_node *node) {
@@ -104,7 +104,8 @@ static tw_facts of_node(const tw_node *node) {
     } else if (node->kind == TW_NODE_CHANGES || node->kind == TW_NODE_SNAPSHOTS) {
         never_retracts(&facts);
     } else if (node->kind == TW_NODE_VARIABLE || node->kind == TW_NODE_NEGATE) {
-        facts = (tw_facts){.follows_log = facts.follows_log, .forgetting_depth = facts.forgetting_depth, .row_guess = facts.row_guess};
+        facts = (tw_facts){
+            .follows_log = facts.follows_log, .forgetting_depth = facts.forgetting_depth, .row_guess = facts.row_guess};
     } else if (node->kind == TW_NODE_JOIN) {
         follow_join(&facts, node);
     } else if (node->kind == TW_NODE_GATE) {

@@ -288,7 +288,7 @@ struct tw_plan {
     tw_buffer order;        /* Of tw_node *: what the sinks depend on, inputs first. */
     uint32_t visit;         /* Stamps the nodes that a walk has seen. */
     struct tw_shelf *shelf; /* NULL unless a table is readable. */
-    tw_node *rejected; /* The source of tw_rejected_rows(). In a run, NULL unless a sink depends on it. */
+    tw_node *rejected;      /* The source of tw_rejected_rows(). In a run, NULL unless a sink depends on it. */
     bool has_run;
 };
 

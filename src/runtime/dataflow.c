@@ -121,7 +121,8 @@ tw_status tw_dataflow_open_source(tw_source_op *source, tw_host *host, tw_worker
     tw_source *connector = source->source = node->source.connector;
     connector->keeps_order = node->source.must_keep_order;
     const tw_node *next = source->op.outputs->op->node;
-    connector->wants_positions = next->positions.are_carried && node->source.has_intake && next->is_observed[next->positions.column];
+    connector->wants_positions =
+        next->positions.are_carried && node->source.has_intake && next->is_observed[next->positions.column];
     return tw_op_blame(&source->op, connector->class->open(connector, host, node->is_observed, &lead->error), lead);
 }
 

@@ -57,7 +57,8 @@ static tw_status journal_commit(tw_persistor *self, const tw_idleness *idleness,
     /* Where ranks share a source, its position is whole only once they have all given theirs. */
     for (uint32_t index = 0; index < self->flow->source_count; index++) {
         const tw_source_op *each = self->flow->sources[index];
-        bool has_moved = (each->is_read_by_all && each->offer.has_unit) || atomic_exchange(&each->source->has_moved, false);
+        bool has_moved =
+            (each->is_read_by_all && each->offer.has_unit) || atomic_exchange(&each->source->has_moved, false);
         TW_TRY(has_moved && each->reader.read ? journal_position(self, each, err) : TW_OK);
     }
     for (const tw_idle_op *idle = idleness->ops; idle < idleness->ops + idleness->count; idle++) {

@@ -236,6 +236,7 @@ static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     tw_memory_set_limit(plan->memory, options->memory_limit);
     run->scheduler.idleness.is_still = options->has_still_clock;
     tw_dataflow *flow = &run->scheduler.flow;
+    TW_TRY(tw_settle_bad_rows(plan, options));
     TW_TRY(options->team ? tw_crew_open(&run->crew, flow, plan, options, err) : TW_OK);
     run->host.workers = tw_workers_create(plan->memory, options);
     TW_TRY_ALLOC(run->host.workers);

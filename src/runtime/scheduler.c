@@ -132,6 +132,8 @@ static tw_status poll_sources(tw_scheduler *scheduler, bool is_alone, tw_worker 
         outlook->has_ended &= flow->sources[index]->op.has_ended;
         outlook->poll_at_ms = TW_MIN(outlook->poll_at_ms, offer->poll_at_ms);
     }
+    uint64_t summary_at_ms = tw_workers_summarise(lead->all, outlook->has_ended);
+    outlook->poll_at_ms = TW_MIN(outlook->poll_at_ms, summary_at_ms);
     uint64_t idle_at_ms = tw_idleness_update(&scheduler->idleness, flow);
     has_unit |= idle_at_ms == 0;
     outlook->poll_at_ms = idle_at_ms ? TW_MIN(outlook->poll_at_ms, idle_at_ms) : outlook->poll_at_ms;

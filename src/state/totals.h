@@ -21,8 +21,8 @@ void tw_totals_clear(tw_totals *totals);
 /* Safe in several workers at once. */
 TW_MUST_CHECK tw_status tw_totals_add(tw_totals *totals, const tw_chunk *chunk, tw_weighing weighing,
                                       tw_worker *worker);
-/* For changes of one sign that were added: sets `weights` to how much of each is left in its row's total, and takes that
- * out. Safe in several workers at once. */
+/* For changes of one sign that were added: sets `weights` to how much of each is left in its row's total, and takes
+ * that out. Safe in several workers at once. */
 TW_MUST_CHECK tw_status tw_totals_claim(tw_totals *totals, const tw_chunk *chunk, int64_t *weights, tw_worker *worker);
 /* Whether every weight has come to zero. */
 bool tw_totals_cancel(const tw_totals *totals);

@@ -376,6 +376,6 @@ def test_all_ranks_reject_into_one_table(tmp_path):
     """
     spawned(tmp_path, source, 2)
     found = map(json.loads, (tmp_path / "rejected.jsonl").read_text().splitlines())
-    assert sorted((Path(each["position"]["path"]).name, each["position"]["line"], each["reason"]) for each in found) == [
-        (f"{number}.csv", *fault) for number in range(4) for fault in [(3, "malformed"), (4, "error")]
-    ]
+    assert sorted(
+        (Path(each["position"]["path"]).name, each["position"]["line"], each["reason"]) for each in found
+    ) == [(f"{number}.csv", *fault) for number in range(4) for fault in [(3, "malformed"), (4, "error")]]

@@ -124,7 +124,11 @@ def _rejecting_changes_nothing(plan: Plan, program: Program, expecting: Callable
     if not any(word in str(program) for word in ("reduce", "deduplicate")):
         return True
     indexes = range(2 * len(program.last_steps) + 2 * plan.has_timed_tables)
-    return not plan.calls_unsteady_udf and not plan.has_late_tables and not any(expecting()(index).has_failed for index in indexes)
+    return (
+        not plan.calls_unsteady_udf
+        and not plan.has_late_tables
+        and not any(expecting()(index).has_failed for index in indexes)
+    )
 
 
 def _check_runs(plan: Plan, program: Program, expecting: Callable, chunk_sizes: list[int]) -> None:

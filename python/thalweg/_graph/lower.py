@@ -71,10 +71,10 @@ def _check_names(parts: Iterable[Node | Sink]) -> None:
 
 
 def _log_readers(nodes: list[Node]) -> set[Node]:
-    """The error logs among `nodes`, which are in order, and all that depends on one."""
+    """The logs among `nodes`, which are in order, and all that depends on one."""
     found: set[Node] = set()
     for node in nodes:
-        if node.is_error_log or any(input.node in found for input in node.inputs):
+        if node.is_error_log or node.lists_rejections or any(input.node in found for input in node.inputs):
             found.add(node)
     return found
 
@@ -101,7 +101,8 @@ class Lowering:
         nodes = nodes_behind(sinks)
         _check_names([*nodes, *sinks])
         self._log_readers = _log_readers(nodes)
-        self.labels_origins = bool(self._log_readers) and not context_of(plan).terminates_on_error
+        self.labels_origins = any(node.is_error_log for node in nodes) and not context_of(plan).terminates_on_error
+        self.lists_rejections = any(node.lists_rejections for node in nodes)
         self._loop_bodies = _loop_bodies(nodes)
         wanted: dict[Node, list[Column]] = {node: [] for node in nodes}
         for input in [input for node in nodes for input in node.inputs] + [sink.input for sink in sinks]:

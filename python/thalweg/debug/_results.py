@@ -102,7 +102,7 @@ def final_rows(changes: list[Change], options: dict[str, Any]) -> dict[Pointer, 
             del rows[key]
     for key in (key for key, further in clashes.items() if further):
         problem = f"several rows have the id {key}, such as {rows[key]} and {clashes[key][0]}"
-        if terminates_on_error(options.get("terminate_on_error")):
+        if terminates_on_error(options):
             raise KeyError(problem)
         warn(problem)
         rows[key] = (_engine.ERROR,) * len(rows[key])

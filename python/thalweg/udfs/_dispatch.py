@@ -38,6 +38,7 @@ class Work:
     behaviour: tuple[object, ...]  # What its fingerprint covers.
     max_delay_ms: int | None  # Of a reply, before its commit.
     fails_later_calls = False  # Of a failed call's instance. Where that is just the row, they are for its new values.
+    reject: Callable[[str], None] | None = None  # Logs and lists a failure, in a run that lists rejected rows.
 
     async def call(self, *arguments: Any) -> dict[str, Any]:
         """The fields of the reply."""

@@ -65,7 +65,10 @@ class _Calling(Work):
     def note_failure(self, failure: Exception) -> None:
         if self._context.terminates_on_error:
             raise failure
-        self._context.failures.log_exception(failure, self._origin)
+        if self.reject:
+            self.reject(f"{type(failure).__name__}: {failure}".encode(errors="replace").decode().replace("\0", " "))
+        else:
+            self._context.failures.log_exception(failure, self._origin)
 
     def failed_reply(self) -> dict[str, Any]:
         return {"result": _engine.ERROR}

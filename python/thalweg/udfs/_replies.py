@@ -67,8 +67,8 @@ def _replies(lowering: Lowering, frame: Frame, requests: Requests, work: Work) -
     plan, origin = lowering.plan, lowering.origin
     if lowering.reads_a_log:
         raise ValueError(
-            f"the calls declared at {origin} depend on an error log, which ends only after all such calls have. "
-            "Use async_executor(), or an async on_change"
+            f"the calls declared at {origin} depend on an error log or on the rejected rows, which end only after all "
+            "such calls have. Use async_executor(), or an async on_change"
         )
     if lowering.is_in_loop:
         raise ValueError(
@@ -90,6 +90,7 @@ def _replies(lowering: Lowering, frame: Frame, requests: Requests, work: Work) -
     latest = plan.upserts(plan.with_id(stream, plan.column(stream, key)), is_upsert)
 
     context = context_of(plan)
+    work.reject = input.report_call if lowering.lists_rejections else None
     dispatcher = Dispatcher(work, input, context.event_loop(), lambda failure: plan.blame_source(failure, origin))
     lowering.producers.append(dispatcher)
     question: _engine._Question = plan.ask_when_awaited(

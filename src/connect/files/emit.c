@@ -121,7 +121,8 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
         return TW_OK;
     }
     const char *field = bad->field == TW_NO_FIELD ? NULL : self->emitter->format->fields[bad->field].name;
-    tw_rejection malformed = {TW_REASON_MALFORMED, position_of(self, bad->record_start), field, .row = record_of(self, bad)};
+    tw_rejection malformed = {TW_REASON_MALFORMED, position_of(self, bad->record_start), field,
+                              .row = record_of(self, bad)};
     return tw_reject(worker, &malformed, self->emitter->origin, TW_BAD_INPUT,
                      "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s", self->file->path,
                      line_of(self, bad->record_start, bad->offset),
@@ -138,8 +139,9 @@ tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, 
 tw_status tw_report_bad_file(const tw_emitter *emitter, const tw_record_file *file, const tw_bad_record *bad,
                              tw_worker *worker) {
     tw_rejection malformed = tw_malformed_file(emitter->label, file->path);
-    return file->was_reported ? TW_OK
-                              : tw_reject(worker, &malformed, emitter->origin, TW_BAD_INPUT, "%s: %s", file->path, bad->cause);
+    return file->was_reported
+               ? TW_OK
+               : tw_reject(worker, &malformed, emitter->origin, TW_BAD_INPUT, "%s: %s", file->path, bad->cause);
 }
 
 tw_status tw_report_unreadable(const tw_emitter *emitter, const char *path, tw_worker *worker) {

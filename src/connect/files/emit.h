@@ -19,7 +19,8 @@ typedef struct {
     tw_mutex lines_mutex; /* Guards every file's `lines`. */
 } tw_emitter;
 
-/* A place in a file whose line is known. Lines are counted only for messages and positions, each time on from the last place. */
+/* A place in a file whose line is known. Lines are counted only for messages and positions, each time on from the last
+ * place. */
 typedef struct {
     uint64_t offset, lines_before;
 } tw_line_cursor;

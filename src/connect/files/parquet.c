@@ -55,8 +55,8 @@ static tw_status emit_rows(void *context, size_t index, tw_worker *worker) {
     for (uint32_t row = 0; self->emitter->wants_ids && row < count; row++) {
         numbers[row] = row + 1;
     }
-    return tw_emit_decoded(self->emitter, self->file, &(tw_decoded){count, columns, numbers, NULL}, batch->first_row + first,
-                           self->is_retraction, worker);
+    return tw_emit_decoded(self->emitter, self->file, &(tw_decoded){count, columns, numbers, NULL},
+                           batch->first_row + first, self->is_retraction, worker);
 }
 
 /* Leaves a fault of the file as a whole in `cause`. */

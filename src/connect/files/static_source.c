@@ -59,7 +59,8 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
     self->tree = (tw_tree){.pattern = &self->base.pattern,
                            .listener = {.on_seen = add_file, .context = self},
                            .workers = host->workers,
-                           .origin = source->origin, .label = source->label};
+                           .origin = source->origin,
+                           .label = source->label};
     TW_TRY(tw_file_source_open(&self->base, host, is_observed));
     TW_TRY(tw_tree_init(&self->tree, host->memory));
     TW_TRY(tw_tree_refresh(&self->tree, self->tree.root, UINT32_MAX, err));
@@ -169,7 +170,7 @@ static tw_status read_files(static_source *self, size_t count, tw_worker *lead) 
         const uint64_t *agreed_size = readings[index].context;
         if (readings[index].was_disturbed || (agreed_size && *agreed_size != readings[index].stamp.size)) {
             tw_rejection malformed = tw_malformed_file(self->base.source.label, readings[index].file.path);
-TW_TRY(tw_reject(lead, &malformed, self->base.source.origin, TW_IO_FAILED,
+            TW_TRY(tw_reject(lead, &malformed, self->base.source.origin, TW_IO_FAILED,
                              "%s was removed or rewritten before it could be read to its end. Run again once it is "
                              "still, or follow it with mode=\"streaming\"",
                              readings[index].file.path));

@@ -232,10 +232,12 @@ static tw_status open_source(tw_source *source, tw_host *host, const bool *is_ob
     tw_list_init(&self->waiting);
     tw_list_init(&self->due);
     tw_list_init(&self->audits);
-    self->watcher =
-        (tw_watcher){.tree = {.pattern = &self->base.pattern, .workers = host->workers, .origin = source->origin, .label = source->label},
-                     .listener = {on_found, on_event, self},
-                     .notifier = -1};
+    self->watcher = (tw_watcher){.tree = {.pattern = &self->base.pattern,
+                                          .workers = host->workers,
+                                          .origin = source->origin,
+                                          .label = source->label},
+                                 .listener = {on_found, on_event, self},
+                                 .notifier = -1};
     TW_TRY(tw_file_source_open(&self->base, host, is_observed));
     TW_TRY(tw_watcher_open(&self->watcher, self->base.options.is_watched, host->memory, err));
     source->descriptor = self->watcher.notifier;

@@ -107,19 +107,10 @@ tw_status tw_input_push_feed(tw_input *input, const tw_arrow_feed *feed, tw_erro
 
 typedef struct {
     const tw_input *input;
-    tw_workers *workers;
     tw_arrow_import import;
     uint64_t first_number;
     tw_receiver out;
 } pulling;
-
-static tw_status report(void *context, tw_error *fault) {
-    const pulling *job = context;
-    tw_error_set_origin(fault, job->input->source.origin);
-    tw_status status = tw_workers_report(job->workers, fault);
-    fault->status = status;
-    return status;
-}
 
 static tw_status emit_rows(void *context, size_t index, tw_worker *worker) {
     const pulling *job = context;
@@ -128,11 +119,12 @@ static tw_status emit_rows(void *context, size_t index, tw_worker *worker) {
     uint32_t count = (uint32_t)TW_MIN((uint64_t)job->import.changes->array->length - first, step);
     tw_chunk chunk;
     TW_TRY(tw_arrow_import_rows(&job->import, first, count, &worker->scratch, &chunk, &worker->error));
-    return tw_input_emit(job->input, &chunk, job->first_number + first, job->out, worker);
+    return tw_input_emit(job->input, &chunk, job->first_number + first, tw_input_position(job->input, first), job->out,
+                         worker);
 }
 
 static tw_status pull(tw_input *input, const tw_unit *unit, tw_receiver out, tw_worker *lead) {
-    pulling job = {.input = input, .workers = lead->all, .out = out};
+    pulling job = {.input = input, .out = out};
     uint32_t step = tw_workers_chunk_rows(lead->all);
     for (;;) {
         tw_arrow_changes changes = {0};
@@ -146,8 +138,10 @@ static tw_status pull(tw_input *input, const tw_unit *unit, tw_receiver out, tw_
         }
         tw_arena_mark mark = tw_arena_here(&lead->scratch);
         TW_TRY(begin_import(input, &changes, &lead->scratch, &job.import, &lead->error));
-        job.import.report = report;
-        job.import.context = &job;
+        job.import.workers = lead->all;
+        job.import.origin = input->source.origin;
+        job.import.first = tw_input_position(input, 0);
+        job.import.passes_over_faults = changes.is_retraction && tw_workers_continue_on_error(lead->all);
         job.first_number = input->earlier_numbers + unit->first_number;
         uint64_t count = (uint64_t)changes.array->length;
         TW_TRY(
@@ -155,6 +149,7 @@ static tw_status pull(tw_input *input, const tw_unit *unit, tw_receiver out, tw_
         tw_arena_rewind(&lead->scratch, mark);
         /* Later units were numbered before these rows could be counted, so their numbers move up. */
         input->earlier_numbers += count;
+        input->fed_rows += count;
     }
 }
 

@@ -63,6 +63,7 @@ struct tw_input {
     bool has_been_polled, is_finite, makes_ids;
     tw_unit *last_offered;
     uint64_t read_rows, safe_rows;
+    _Atomic uint64_t fed_rows;                     /* Those of feeds, which the counts above leave out. */
     uint64_t ended_units, read_units, noted_units; /* A wait is for the last. */
 
     /* The position, which only the engine's side uses: */
@@ -71,6 +72,12 @@ struct tw_input {
     tw_buffer offset;
     bool has_offset;
 };
+
+/* Of the row that so many others precede among those yet to be read. The engine's side needs no lock for this. */
+static inline tw_position tw_input_position(const tw_input *input, uint64_t earlier_rows) {
+    return (tw_position){TW_AT_ROW, .number = input->read_rows + input->fed_rows + earlier_rows + 1,
+                         .source = input->source.label};
+}
 
 /* These need the lock. */
 static inline uint64_t tw_input_unit_ends_ms(const tw_input *input) {
@@ -100,9 +107,9 @@ tw_status tw_input_fail_as_aborted(tw_error *err);
 
 /* These run without the lock, since a feed's code may take locks of its own. */
 
-/* The chunk's columns lie in the worker's scratch arena. `number` is its first row's. */
-TW_MUST_CHECK tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_receiver out,
-                                      tw_worker *worker);
+/* The chunk's columns lie in the worker's scratch arena. `number` and `first` are its first row's. */
+TW_MUST_CHECK tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_position first,
+                                      tw_receiver out, tw_worker *worker);
 TW_MUST_CHECK tw_status tw_input_read_feed(tw_input *input, tw_unit *unit, tw_receiver out, tw_worker *lead);
 void tw_input_release_feed(tw_arrow_feed *feed);
 

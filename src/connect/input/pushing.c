@@ -1,4 +1,6 @@
 /* The program's side of an input. */
+#include <stdlib.h>
+
 #include "connect/input/input.h"
 
 static uint64_t bytes_of(const tw_unit *unit) { return unit->rows.arena.held_bytes; }
@@ -326,19 +328,44 @@ void tw_input_adopt_thread(tw_input *input) {
     tw_mutex_unlock(&input->mutex);
 }
 
-tw_status tw_input_report(tw_input *input, tw_status status, const char *message) {
-    tw_error fault;
-    tw_fail(&fault, status, "%s", message);
+/* A row that the run will drop, so that the record keeps its number. */
+static tw_status push_stand_in(tw_input *input) {
+    tw_value *values = calloc(input->options.field_count + 1, sizeof *values);
+    TW_TRY_ALLOC(values);
+    for (uint32_t field = 0; field < input->options.field_count; field++) {
+        values[field].kind = TW_ERROR;
+    }
+    tw_status status = tw_input_push(input, &(tw_change){.values = values}, &(tw_error){0});
+    free(values);
+    return status;
+}
+
+tw_status tw_input_report(tw_input *input, const tw_input_fault *fault) {
+    static const tw_reason reasons[] = {[TW_FAULT_OF_RECORD] = TW_REASON_MALFORMED,
+                                        [TW_FAULT_OF_FIELD] = TW_REASON_MALFORMED,
+                                        [TW_FAULT_OF_FURTHER_FIELD] = TW_REASON_SEQUEL,
+                                        [TW_FAULT_OF_CALL] = TW_REASON_ERROR};
+    tw_error error;
+    tw_status status = tw_fail(&error, fault->status, "%s", fault->message);
+    tw_rejection rejection = {reasons[fault->kind], .column = fault->field};
+    bool needs_stand_in = false;
     tw_mutex_lock(&input->mutex);
+    uint64_t earlier_rows = input->queued_rows + (input->open ? input->open->rows.row_count : 0);
+    if (fault->kind != TW_FAULT_OF_CALL) {
+        rejection.position = tw_input_position(input, earlier_rows);
+        rejection.row = fault->record;
+    }
     tw_host *host = begin_visit(input);
     if (host) {
-        tw_error_set_origin(&fault, input->source.origin);
-        status = tw_workers_report(host->workers, &fault);
+        tw_error_set_origin(&error, input->source.origin);
+        status = tw_workers_reject(host->workers, &error, &rejection);
         if (status != TW_OK) {
-            host->fail(host, &fault);
+            host->fail(host, &error);
         }
+        needs_stand_in = status == TW_OK && fault->kind == TW_FAULT_OF_RECORD && !input->message_format.field_count &&
+                         tw_workers_bad_rows(host->workers) == TW_BAD_ROWS_REJECT;
     }
     end_visit(input);
     tw_mutex_unlock(&input->mutex);
-    return status;
+    return needs_stand_in ? push_stand_in(input) : status;
 }

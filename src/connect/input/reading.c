@@ -107,8 +107,8 @@ typedef struct {
     tw_receiver out;
 } reading;
 
-tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_receiver out,
-                        tw_worker *worker) {
+tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t number, tw_position first,
+                        tw_receiver out, tw_worker *worker) {
     uint32_t count = chunk->row_count;
     if (input->makes_ids) {
         tw_id *ids = TW_ARRAY(&worker->scratch, tw_id, count);
@@ -118,20 +118,27 @@ tw_status tw_input_emit(const tw_input *input, const tw_chunk *chunk, uint64_t n
         }
         ((tw_column *)chunk->columns)[TW_ID] = (tw_column){TW_POINTER, ids, NULL};
     }
-    tw_message_decoding how = {input->decoder, &input->message_format, input->source.origin, out, NULL};
-    return input->decoder ? tw_decode_messages(&how, chunk, worker) : out.receive(out.context, chunk, worker);
+    tw_message_decoding how = {input->decoder, &input->message_format,       input->source.origin, out, NULL,
+                               first,          input->source.wants_positions};
+    if (input->decoder) {
+        return tw_decode_messages(&how, chunk, worker);
+    }
+    tw_chunk rows = *chunk;
+    TW_TRY(input->source.wants_positions ? tw_add_row_numbers(&rows, first, &worker->scratch) : TW_OK);
+    return out.receive(out.context, &rows, worker);
 }
 
 static tw_status emit_chunk(void *context, size_t index, tw_worker *worker) {
     const reading *job = context;
     const tw_chunk *chunk = tw_batch_chunk(&job->unit->rows, index);
-    uint64_t number =
-        job->input->earlier_numbers + job->unit->first_number + tw_batch_chunk_start(&job->unit->rows, index);
+    uint64_t start = tw_batch_chunk_start(&job->unit->rows, index);
+    uint64_t number = job->input->earlier_numbers + job->unit->first_number + start;
     uint32_t step = tw_workers_chunk_rows(worker->all);
     for (uint32_t first = 0; first < chunk->row_count; first += step) {
         tw_chunk slice;
         TW_TRY(tw_chunk_slice(chunk, first, TW_MIN(step, chunk->row_count - first), &worker->scratch, &slice));
-        TW_TRY(tw_input_emit(job->input, &slice, number + first, job->out, worker));
+        TW_TRY(tw_input_emit(job->input, &slice, number + first, tw_input_position(job->input, start + first), job->out,
+                             worker));
     }
     return TW_OK;
 }

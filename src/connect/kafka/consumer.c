@@ -298,9 +298,10 @@ static tw_status check_gap(tw_kafka_consumer *self, const tw_kafka_partition *ea
     int64_t first = 0;
     int64_t end = 0;
     tw_kafka.get_watermark_offsets(client->handle, client->topic, message->partition, &first, &end);
-    tw_rejection gap = {TW_REASON_MALFORMED, .position = {TW_AT_OFFSET, message->partition, (uint64_t)each->taken, self->label, client->topic}};
+    tw_rejection gap = {TW_REASON_MALFORMED, .position = {TW_AT_OFFSET, message->partition, (uint64_t)each->taken,
+                                                          self->label, client->topic}};
     if (message->offset < each->taken) {
-return tw_reject(client->lead, &gap, client->origin, TW_BAD_INPUT,
+        return tw_reject(client->lead, &gap, client->origin, TW_BAD_INPUT,
                          "partition %d of Kafka topic '%s' went back from offset %" PRId64 " to %" PRId64
                          ": it was cut short, or made anew",
                          message->partition, client->topic, each->taken, message->offset);

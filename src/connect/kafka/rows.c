@@ -122,7 +122,8 @@ static tw_status finish(void *context, const tw_chunk *chunk, tw_worker *worker)
         count++;
     }
     tw_chunk out = {chunk->row_count, count, columns, NULL};
-    TW_TRY(job->rows->source->wants_positions ? tw_add_positions(&out, locate, &(locating){job, chunk}, scratch) : TW_OK);
+    TW_TRY(job->rows->source->wants_positions ? tw_add_positions(&out, locate, &(locating){job, chunk}, scratch)
+                                              : TW_OK);
     return job->out.receive(job->out.context, &out, worker);
 }
 

@@ -44,9 +44,9 @@ tw_status tw_pg_reader_open(tw_source *source, tw_host *host, const bool *is_obs
     const tw_pg_input *input = &self->input;
     self->host = host;
     self->connection.lead = tw_workers_lead(host->workers);
-    self->emitter = (tw_sql_emitter){
-        &tw_pg_cells,       input->place.address, input->place.table_name,  input->fields,
-        input->field_count, input->key,           .source = source, .wants_ids = is_observed[0]};
+    self->emitter = (tw_sql_emitter){&tw_pg_cells,     input->place.address,       input->place.table_name,
+                                     input->fields,    input->field_count,         input->key,
+                                     .source = source, .wants_ids = is_observed[0]};
     /* Only a table that is followed is known to have no key twice. */
     tw_sql_keying keying = input->publication_name && input->key.count ? TW_SQL_BY_KEY : TW_SQL_BY_ROW;
     tw_sql_replica_init(&self->replica, input->is_append_only ? TW_SQL_BY_HASH : keying, input->key, host->memory);

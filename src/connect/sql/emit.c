@@ -86,7 +86,8 @@ static tw_status report_cell(const tw_sql_emitter *self, tw_bytes row, uint32_t 
 }
 
 /* `writers` has one for the id, and then one per field. */
-static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows, tw_writer *writers, uint32_t at, tw_position position, tw_worker *worker) {
+static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows, tw_writer *writers, uint32_t at,
+                             tw_position position, tw_worker *worker) {
     bool is_quiet = rows->are_retracted;
     position.number += at;
     tw_bytes row = rows->rows[at];
@@ -99,7 +100,7 @@ static tw_status convert_row(const tw_sql_emitter *self, const tw_sql_rows *rows
         if (status == TW_BAD_VALUE) {
             value = (tw_value){.kind = TW_ERROR};
             status = is_quiet ? TW_OK : report_cell(self, row, index, &cell, position, worker);
-is_quiet |= tw_workers_bad_rows(worker->all) == TW_BAD_ROWS_REJECT;
+            is_quiet |= tw_workers_bad_rows(worker->all) == TW_BAD_ROWS_REJECT;
         }
         TW_TRY(status);
         TW_TRY(tw_writer_borrow(&writers[1 + index], at, &value));

@@ -163,9 +163,9 @@ static void an_input_refuses_a_value_of_the_wrong_type(void **state) {
     create(&it, (tw_input_options){0});
     start(&it);
     assert_int_equal(try_push(&it, str_value("one")), TW_BAD_TYPE);
-    assert_int_equal(tw_input_report(it.input, TW_BAD_TYPE, "not a number"), TW_BAD_TYPE);
+    assert_int_equal(tw_input_report(it.input, &(tw_input_fault){TW_BAD_TYPE, .message = "not a number"}), TW_BAD_TYPE);
     assert_int_equal(finish(&it), TW_BAD_TYPE);
-    assert_string_equal(it.outcome.message, "not a number");
+    assert_contains(it.outcome.message, "not a number. To set such records aside");
 }
 
 static void a_failure_names_its_cause_and_origin(void **state) {

@@ -69,7 +69,8 @@ class Feed:
             try:
                 fields = self.contract.decode(message, metadata)
             except (ValueError, RecursionError) as error:
-                input.report(f"cannot decode the message {message!r:.100}: {error}")
+                record = bytes(message) if isinstance(message, bytes | bytearray) else ascii(message).encode()
+                input.report(f"cannot decode the message {message!r:.100}: {error}", record)
             else:
                 self.contract.push(input, key, fields, is_deletion)
 
