@@ -398,7 +398,7 @@ class Plan:
         patience_ms: int = ...,
         memory_limit: int = ...,
         has_still_clock: bool = ...,
-        bad_rows: int = 0,
+        bad_rows: int = ...,
         /,
     ) -> None: ...
     def share_with_team(self) -> None: ...

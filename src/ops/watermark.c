@@ -12,9 +12,9 @@ tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32
     uint32_t count = 0;
     shown[count++] = time;
     for (uint32_t column = first_shown; column < input->column_count; column++) {
-        if (column != time && input->is_observed[column] &&
-            (input->columns[column].type.kind != TW_BYTES ||
-             (input->positions.are_carried && column == input->positions.column))) {
+        bool is_position = input->positions.are_carried && column == input->positions.column;
+        bool is_time = strcmp(input->columns[column].name, input->columns[time].name) == 0;
+        if (!is_time && input->is_observed[column] && (input->columns[column].type.kind != TW_BYTES || is_position)) {
             shown[count++] = column;
         }
     }

@@ -129,6 +129,9 @@ static tw_status carry(tw_node *node) {
     for (uint32_t input = reads; input < node->input_count; input++) {
         TW_TRY(set_input(node, input, false));
     }
+    if (node->kind == TW_NODE_NEIGHBOURS && node->neighbours.rows_are_candidates) {
+        node->inputs[1] = node->inputs[0];
+    }
     tw_planned_positions from = node->inputs[0]->positions;
     if (!from.are_carried || !can_carry(node)) {
         return TW_OK;

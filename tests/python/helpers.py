@@ -66,3 +66,8 @@ def output_of(source):
         output, errors = program.communicate(timeout=60)
     assert program.returncode == 0, errors
     return output
+
+
+def failures_in(caplog):
+    """The logged messages, without warnings such as the summary of rejected rows."""
+    return [record.message for record in caplog.records if record.levelname == "ERROR"]

@@ -1,7 +1,7 @@
 import pytest
 
 import thalweg as pw
-from helpers import T, follow, here, rows
+from helpers import T, failures_in, follow, here, rows
 from thalweg import _failures
 
 
@@ -43,7 +43,7 @@ def test_a_failure_about_an_entry_makes_no_entry(caplog):
     log = pw.global_error_log()
     results = follow(ratios(log.select(a=0 * log.operator_id)))
     pw.run(terminate_on_error=False)
-    assert (len(results), len(caplog.records)) == (1, 2)
+    assert (len(results), len(failures_in(caplog))) == (1, 2)
 
 
 def test_a_flood_is_counted_in_the_process_log_and_whole_in_the_table(caplog):
@@ -51,14 +51,14 @@ def test_a_flood_is_counted_in_the_process_log_and_whole_in_the_table(caplog):
     counts = follow(pw.global_error_log().reduce(n=pw.reducers.count()))
     pw.run(terminate_on_error=False)
     assert counts[-1][0] == (50_000,)
-    assert len(caplog.records) == 102
-    assert caplog.records[-1].message.startswith("49900 more")
+    assert len(failures_in(caplog)) == 102
+    assert failures_in(caplog)[-1].startswith("49900 more")
 
 
 def test_messages_resume_in_the_next_period(caplog, monkeypatch):
     monkeypatch.setattr(_failures, "_PERIOD_SECONDS", 0)
     rows(ratios(T("a" + "\n0" * 150)), terminate_on_error=False)
-    assert len(caplog.records) == 150
+    assert len(failures_in(caplog)) == 150
 
 
 def test_calls_that_could_never_end_are_refused():

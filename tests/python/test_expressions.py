@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import thalweg as pw
-from helpers import T, here, rows
+from helpers import T, failures_in, here, rows
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_errors_can_be_logged_instead(caplog, monkeypatch):
     monkeypatch.setenv("PATHWAY_TERMINATE_ON_ERROR", "false")
     result = T("a\n0\n2").select(b=4 // pw.this.a)
     assert repr(rows(result)) == "[(2,), (Error,)]"
-    assert ["zero" in record.message for record in caplog.records] == [True]
+    assert ["zero" in message for message in failures_in(caplog)] == [True]
     with pytest.raises(ZeroDivisionError):
         rows(result, terminate_on_error=True)
 

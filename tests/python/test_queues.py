@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import thalweg as pw
-from helpers import follow, rows, start_program, table_of
+from helpers import failures_in, follow, rows, start_program, table_of
 from live_runs import Feed, await_count, every_type, failure_of_run, first_cells, make_certificate, visit
 from queue_servers import Mosquitto, Nats, Relay
 from restarts import Number
@@ -71,7 +71,7 @@ def test_a_bad_message_is_reported_and_can_be_passed_over(broker, caplog):
     payloads = [b"{", b"", b'{"a": [7]}']
     visit(lambda: (broker.publish(payloads), await_count(changes, 1)), terminate_on_error=False)
     assert first_cells(changes) == [7]
-    assert [record.levelname for record in caplog.records] == ["ERROR"]
+    assert len(failures_in(caplog)) == 1
 
 
 def test_the_server_restarts(broker, caplog):
@@ -196,3 +196,12 @@ def test_a_missing_client_is_named(module, package, monkeypatch):
     monkeypatch.setattr(sys, "path", [])
     with pytest.raises(ModuleNotFoundError, match=rf"pip install 'thalweg\[{module}\]'"):
         getattr(pw.io, module).read("127.0.0.1", "a")
+
+
+def test_a_bad_message_is_rejected_with_its_number(broker):
+    changes = follow(broker.read(**JSON, name="queue"))
+    rejected = follow(pw.rejected_rows().select(pw.this.source, pw.this.position, pw.this.column, pw.this.row))
+    payloads = [b'{"n": 7}', b'{"n": "x"}']
+    visit(lambda: (broker.publish(payloads), await_count(changes, 1), await_count(rejected, 1)))
+    assert first_cells(changes) == [7]
+    assert [row for row, _, _ in rejected] == [("queue", pw.Json({"row": 2}), "n", pw.Json('{"n": "x"}'))]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import thalweg as pw
-from helpers import T, follow, ids, rows
+from helpers import T, failures_in, follow, ids, rows
 
 PAIR = pw.schema_from_types(a=int, b=str)
 
@@ -196,5 +196,5 @@ def test_a_record_with_a_bad_key_is_reported_for_that_alone(tmp_path, caplog):
 
     (tmp_path / "in").write_text("n,key\nx,y\n1,2\n")
     assert rows(pw.io.csv.read(tmp_path, schema=Row, mode="static"), terminate_on_error=False) == [(1, 2)]
-    (message,) = caplog.messages
+    (message,) = failures_in(caplog)
     assert 'line 2, column 3, field "key"' in message

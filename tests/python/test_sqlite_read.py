@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import thalweg as pw
-from helpers import here, table_of
+from helpers import failures_in, here, table_of
 from sqlite_files import connect, execute, query
 from thalweg import _engine
 from thalweg.internals.parse_graph import G
@@ -225,7 +225,7 @@ def test_a_run_can_go_on_past_bad_rows_until_they_are_mended(caplog):
         "UPDATE t SET v = 'a' WHERE k = 1; UPDATE t SET k = 2 WHERE k = 'x'",
         terminate_on_error=False,
     ) == [[((1, "?"), 1)], [((1, "?"), -1), ((1, "a"), 1), ((2, "b"), 1)]]
-    assert [message.split(":")[0] for message in caplog.messages] == [
+    assert [message.split(":")[0] for message in failures_in(caplog)] == [
         "db, table 't', where k = 1, column 'v'",
         "db, table 't', where k = 'x', column 'k'",
     ]

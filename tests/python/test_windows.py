@@ -47,7 +47,11 @@ def test_an_error_as_a_time_is_logged_and_its_row_dropped(window, caplog):
     events = T("a | b \n 4 | 2 \n 1 | 0").select(t=pw.this.a // pw.this.b)
     windows = events.windowby(events.t, window=window).reduce(times=pw.reducers.tuple(pw.this.t))
     assert rows(windows, terminate_on_error=False) == [((2,),)]
-    assert [record.levelname for record in caplog.records] == ["ERROR", "ERROR"]  # The division, and the row.
+    assert [record.levelname for record in caplog.records] == [
+        "ERROR",
+        "ERROR",
+        "WARNING",
+    ]  # The division, the row and the summary.
 
 
 @pytest.mark.parametrize("window", [sliding(5, 10), session(max_gap=2)])

@@ -56,7 +56,9 @@ def _by_threshold(
         rows, times = rows_with(table, time_column)
         time_type({"time_column": times[0].dtype}, threshold=span)
         fixed_span = fitted(span, times[0].dtype)
-    input = Projection(rows._node, [*rows._columns.values(), *times], [*rows._columns, *["time", "due"][: len(times)]])
+    input = Projection(
+        rows._node, [*rows._columns.values(), *times], [*rows._columns, *[times[0].name, "due"][: len(times)]]
+    )
     basis = len(input.columns) if len(times) > 1 else 0
     threshold = 1 + len(rows._columns), fixed_span, idle_ms(idle, times[0].dtype), basis
     gate = _Gate(input, table._node.universe.subset(), lambda plan, built: build(plan, built, threshold), retracts)
