@@ -1,4 +1,6 @@
 /* The table of rejected rows, and `bad_rows`. */
+#include <string.h>
+
 #include "api/pipeline.h"
 
 static const tw_field pairs[] = {FIELD("a", TW_INT), FIELD("b", TW_INT)};
@@ -29,7 +31,7 @@ static void using_the_table_makes_a_run_reject(void **state) {
     tw_error err;
     assert_int_equal(run_plan(plan, NULL, &err), TW_OK);
     assert_string_equal(results.text, "+1,3 @0 -1,3 +2,5 @2");
-    assert_contains(rejected.text, "+error,{\"row\": 2},{\"a\": 7, \"b\": 0} @");
+    assert_non_null(strstr(rejected.text, "+error,{\"row\":2},{\"a\":7,\"b\":0} @"));
     assert_null(strchr(rejected.text + 1, '+'));
 }
 

@@ -165,7 +165,7 @@ static void an_input_refuses_a_value_of_the_wrong_type(void **state) {
     assert_int_equal(try_push(&it, str_value("one")), TW_BAD_TYPE);
     assert_int_equal(tw_input_report(it.input, &(tw_input_fault){TW_BAD_TYPE, .message = "not a number"}), TW_BAD_TYPE);
     assert_int_equal(finish(&it), TW_BAD_TYPE);
-    assert_contains(it.outcome.message, "not a number. To set such records aside");
+    assert_non_null(strstr(it.outcome.message, "not a number. To set such records aside"));
 }
 
 static void a_failure_names_its_cause_and_origin(void **state) {
