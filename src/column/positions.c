@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The source and then `within` follow, each with its terminator. This is part of the stored format. */
+/* The source and then `within` follow, each with its terminator, so a cell is never inline. This is part of the
+ * stored format. */
 typedef struct {
     uint64_t number;
     int32_t partition;
@@ -12,7 +13,7 @@ typedef struct {
 
 static size_t size_of(const char *text) { return text ? strlen(text) : 0; }
 
-tw_status tw_position_pack(const tw_position *position, tw_arena *arena, tw_bytes *out) {
+static tw_status pack(const tw_position *position, tw_arena *arena, tw_bytes *out) {
     size_t source_size = size_of(position->source);
     size_t within_size = size_of(position->within);
     size_t size = sizeof(head) + source_size + within_size + 2;
@@ -25,19 +26,18 @@ tw_status tw_position_pack(const tw_position *position, tw_arena *arena, tw_byte
     return TW_OK;
 }
 
-tw_position tw_position_unpack(tw_bytes packed) {
+static tw_position unpack(const char *packed) {
     head known;
-    memcpy(&known, packed.data, sizeof known);
-    const char *source = packed.data + sizeof known;
+    memcpy(&known, packed, sizeof known);
+    const char *source = packed + sizeof known;
     const char *within = source + strlen(source) + 1;
     return (tw_position){(tw_position_form)known.form, known.partition, known.number, *source ? source : NULL,
                          *within ? within : NULL};
 }
 
 tw_position tw_position_at(const tw_column *column, uint32_t row) {
-    return column->values && !tw_mark_at(column, row)
-               ? tw_position_unpack(tw_view_bytes((const tw_view *)column->values + row))
-               : (tw_position){0};
+    return column->values && !tw_mark_at(column, row) ? unpack(((const tw_view *)column->values)[row].far.data)
+                                                      : (tw_position){0};
 }
 
 tw_status tw_position_print(tw_builder *out, const tw_position *position) {
@@ -67,7 +67,7 @@ tw_status tw_add_positions(tw_chunk *chunk, tw_locate *locate, void *context, tw
     for (uint32_t row = 0; row < chunk->row_count; row++) {
         tw_position position = locate(context, row);
         tw_bytes packed;
-        TW_TRY(tw_position_pack(&position, arena, &packed));
+        TW_TRY(pack(&position, arena, &packed));
         views[row] = tw_view_of(packed.data, packed.size);
     }
     *added = (tw_column){TW_BYTES, views, NULL};

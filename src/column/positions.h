@@ -8,10 +8,7 @@
 #include "column/chunk.h"
 #include "value/builder.h"
 
-TW_MUST_CHECK tw_status tw_position_pack(const tw_position *position, tw_arena *arena, tw_bytes *out);
-/* Borrows from `packed`. */
-tw_position tw_position_unpack(tw_bytes packed);
-/* All zeros if the column has none there. */
+/* Borrows from the column. All zeros if that has none there. */
 tw_position tw_position_at(const tw_column *column, uint32_t row);
 /* As people read it, such as "a.csv, line 3". */
 TW_MUST_CHECK tw_status tw_position_print(tw_builder *out, const tw_position *position);

@@ -160,5 +160,5 @@ def test_a_bad_record_names_its_place_and_the_way_on(tmp_path: Path) -> None:
         message = follower.process.communicate(timeout=PATIENCE_S)[1]
     assert follower.process.returncode == 1
     assert 'in/limits.csv, line 5, column 3, field "limit"' in message
-    assert "terminate_on_error=False" in message
+    assert 'bad_rows="reject"' in message
     assert len(follower.commits()) == 1

@@ -5,7 +5,7 @@ typedef struct {
     uint64_t number;
     int32_t partition;
     uint32_t others;
-    uint16_t status, reason, form, is_unlisted;
+    uint32_t status, reason, form, is_unlisted;
 } head;
 
 static tw_status save_text(tw_buffer *out, const char *text) {
@@ -40,10 +40,11 @@ tw_status tw_rejection_save(const tw_error *fault, const tw_rejection *rejection
 
 void tw_rejection_load(tw_saved *saved, tw_error *fault, tw_rejection *rejection) {
     const head *known = tw_saved_take(saved, sizeof *known);
-    *rejection = (tw_rejection){.reason = (tw_reason)known->reason,
-                                .position = {(tw_position_form)known->form, known->partition, known->number},
-                                .others = known->others,
-                                .is_unlisted = known->is_unlisted};
+    *rejection =
+        (tw_rejection){.reason = (tw_reason)known->reason,
+                       .position = {(tw_position_form)known->form, known->partition, known->number, NULL, NULL},
+                       .others = known->others,
+                       .is_unlisted = known->is_unlisted};
     tw_fail(fault, (tw_status)known->status, "%s", load_text(saved));
     tw_error_set_origin(fault, load_text(saved));
     rejection->position.source = load_text(saved);

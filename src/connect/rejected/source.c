@@ -37,7 +37,7 @@ void tw_rejected_fields(tw_field fields[TW_REJECTED_FIELD_COUNT]) {
 
 /* Cells */
 
-static tw_bytes bytes_of(const char *text) { return (tw_bytes){text, text ? strlen(text) : 0}; }
+static tw_bytes bytes_of(const char *text) { return (tw_bytes){text ? text : "", text ? strlen(text) : 0}; }
 
 /* A copy in which each byte that is not UTF-8 is replaced. */
 static tw_status mend(tw_bytes *text, tw_arena *arena) {
@@ -177,7 +177,8 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
         tw_buffer emptied = self->offered;
         self->offered = self->waiting;
         self->waiting = emptied;
-    } else if ((status = tw_buffer_append(&self->offered, self->waiting.data, self->waiting.size)) == TW_OK) {
+    } else {
+        status = tw_buffer_append(&self->offered, self->waiting.data, self->waiting.size);
         self->waiting.size = 0;
     }
     tw_mutex_unlock(&self->mutex);

@@ -45,7 +45,7 @@ static void print_value(FILE *out, tw_value value) {
         (void)fprintf(out, "%" PRId64, value.as_int);
     } else if (value.kind == TW_FLOAT) {
         (void)fprintf(out, "%g", value.as_float);
-    } else if (value.kind == TW_STR) {
+    } else if (value.kind == TW_STR || value.kind == TW_JSON) {
         (void)fprintf(out, "%.*s", (int)value.as_bytes.size, value.as_bytes.data);
     } else if (value.kind == TW_BOOL) {
         (void)fputs(value.as_bool ? "True" : "False", out);
