@@ -145,7 +145,7 @@ static tw_status append_part(emitting *job, const tw_chunk *chunk, bool is_key, 
         }
         /* A blank key would drop the row. As an object, it lacks fields, which may have defaults. */
         text = is_key && is_json(rows->options) && !tw_utf8_trim(text).size ? (tw_bytes){"{}", 2} : text;
-        text.data = text.size ? text.data : "";
+        text.data = text.data ? text.data : "";
         /* These are about to be copied, so nothing is gained by making short ones inline. */
         ((tw_view *)writer.values)[row] =
             part->decoder ? tw_long_view(text.data, text.size) : tw_view_of(text.data, text.size);
