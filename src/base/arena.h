@@ -31,6 +31,9 @@ TW_MUST_CHECK void *tw_arena_grow(tw_arena *arena, size_t size);
 
 /* Aligned to 8 bytes. NULL only on failure, even if `size` is 0. */
 TW_INLINE TW_MUST_CHECK void *tw_arena_alloc(tw_arena *arena, size_t size) {
+    if (TW_TEST_REFUSES()) {
+        return NULL;
+    }
     size = (size + 7) & ~(size_t)7;
     if (TW_UNLIKELY(size >= (uintptr_t)arena->end - (uintptr_t)arena->next)) {
         return tw_arena_grow(arena, size);

@@ -20,6 +20,9 @@ TW_MUST_CHECK tw_status tw_buffer_grow(tw_buffer *buffer, size_t extra_bytes);
 
 /* Makes room for `extra_bytes` after `size`. On success `data` is not NULL. */
 TW_INLINE TW_MUST_CHECK tw_status tw_buffer_reserve(tw_buffer *buffer, size_t extra_bytes) {
+    if (TW_TEST_REFUSES()) {
+        return TW_OUT_OF_MEMORY;
+    }
     return TW_LIKELY(extra_bytes < buffer->capacity - buffer->size) ? TW_OK : tw_buffer_grow(buffer, extra_bytes);
 }
 

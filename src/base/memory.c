@@ -9,6 +9,7 @@
 /* The sanitizer sees overruns and leaks only in what comes from malloc. */
 #ifdef TW_ADDRESS_SANITIZER
 #define MALLOC_BELOW_BYTES SIZE_MAX
+bool (*tw_test_refuses)(void);
 #else
 #define MALLOC_BELOW_BYTES ((size_t)1 << TW_MIN_BLOCK_BITS)
 #endif

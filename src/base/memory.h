@@ -30,4 +30,13 @@ TW_MUST_CHECK void *tw_alloc_zeros(tw_memory *memory, size_t size);
 /* `size` is what was asked for. `block` may be NULL. */
 void tw_free(tw_memory *memory, void *block, size_t size);
 
+/* Any request to an arena or a buffer may be the one that needs a block, but few are. So under AddressSanitizer a test
+ * can have the others refused too. */
+#ifdef TW_ADDRESS_SANITIZER
+extern bool (*tw_test_refuses)(void);
+#define TW_TEST_REFUSES() (tw_test_refuses && tw_test_refuses())
+#else
+#define TW_TEST_REFUSES() false
+#endif
+
 #endif

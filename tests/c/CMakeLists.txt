@@ -21,4 +21,12 @@ foreach(call open openat mkdir write pwrite ftruncate fdatasync renameat unlinka
   target_link_options(crash_test PRIVATE LINKER:--wrap=${call})
 endforeach()
 
+# memory/scarcity.c stands between these and the allocators.
+foreach(call malloc calloc realloc tw_os_map tw_pages_take)
+  target_link_options(scarce_rows_test PRIVATE LINKER:--wrap=${call})
+  target_link_options(scarce_state_test PRIVATE LINKER:--wrap=${call})
+endforeach()
+
 target_compile_definitions(stored_format_test PRIVATE STORED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/persist/format_1")
+
+add_subdirectory(../fuzz fuzz)

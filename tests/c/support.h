@@ -17,6 +17,9 @@
 uint64_t next_random(uint64_t *state);
 uint32_t random_below(uint64_t *state, uint32_t bound);
 
+/* THALWEG_TEST_SCALE, by default 1. */
+uint32_t test_scale(void);
+
 tw_bytes bytes_of(const char *text);
 tw_value int_value(int64_t number);
 tw_value float_value(double number);

@@ -52,14 +52,16 @@ void write_text(int file, const char *text) { assert_int_equal(write(file, text,
 
 FILE *create_stream(const char *path) { return fdopen(open_to_write(path, O_TRUNC), "w"); }
 
-static void write_and_close(int file, const char *text) {
-    write_text(file, text);
+static void write_and_close(int file, tw_bytes bytes) {
+    assert_int_equal(write(file, bytes.data, bytes.size), bytes.size);
     close(file);
 }
 
-void write_in_place(const char *path, const char *text) { write_and_close(open_to_write(path, O_TRUNC), text); }
+void write_bytes(const char *path, tw_bytes bytes) { write_and_close(open_to_write(path, O_TRUNC), bytes); }
 
-void append_to(const char *path, const char *text) { write_and_close(open_to_write(path, O_APPEND), text); }
+void write_in_place(const char *path, const char *text) { write_bytes(path, bytes_of(text)); }
+
+void append_to(const char *path, const char *text) { write_and_close(open_to_write(path, O_APPEND), bytes_of(text)); }
 
 void replace_whole(const char *path, const char *text) {
     write_in_place("staged", text);
@@ -67,12 +69,14 @@ void replace_whole(const char *path, const char *text) {
     assert_int_equal(rename("staged", path), 0);
 }
 
-char *read_all(const char *path) {
+tw_bytes read_bytes(const char *path) {
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     char *text = calloc(1, (size_t)status.st_size + 1);
     int file = open(path, O_RDONLY);
     assert_int_equal(read(file, text, (size_t)status.st_size), status.st_size);
     close(file);
-    return text;
+    return (tw_bytes){text, (size_t)status.st_size};
 }
+
+char *read_all(const char *path) { return (char *)read_bytes(path).data; }

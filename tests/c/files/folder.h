@@ -15,6 +15,7 @@ int leave_fresh_folder(void **state);
 
 /* These make the folders on the way. */
 void write_in_place(const char *path, const char *text);
+void write_bytes(const char *path, tw_bytes bytes);
 void replace_whole(const char *path, const char *text);
 void append_to(const char *path, const char *text);
 /* For a writer that takes its time. `flags` are added to O_WRONLY and O_CREAT. */
@@ -23,7 +24,8 @@ void write_text(int file, const char *text);
 FILE *create_stream(const char *path);
 
 void remove_all(const char *path);
-/* The caller frees it. */
+/* The caller frees what these give, which a zero byte follows. */
+tw_bytes read_bytes(const char *path);
 char *read_all(const char *path);
 
 #endif

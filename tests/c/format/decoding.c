@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/digest.h"
+#include "base/hash.h"
+
 static tw_memory *memory;
 
 int decoding_set_up(void **state) {
@@ -22,6 +25,8 @@ tw_buffer new_text(void) {
     assert_ok(tw_buffer_print(&text, "%s", ""));
     return text;
 }
+
+tw_arena new_arena(void) { return tw_arena_make(memory); }
 
 tw_worker *new_worker(uint32_t chunk_rows) {
     tw_workers *workers = tw_workers_create(memory, &(tw_run_options){.thread_count = 1, .chunk_rows = chunk_rows});
@@ -74,6 +79,7 @@ static tw_status on_rows(void *context, tw_decoded *rows, tw_worker *worker) {
             if (column->values) {
                 tw_value value = tw_column_get(column, row);
                 describe_value(&self->result.rows, &value);
+                self->result.digest = tw_digest(self->result.digest, hash_of_value(value));
             }
         }
         assert_ok(tw_buffer_print(&self->result.rows, "\n"));
@@ -92,12 +98,11 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
                            bad->cause);
 }
 
-/* A copy of just the size that the decoder may read, so that a sanitizer sees it read more. */
-static char *padded_copy(const char *data, size_t size, char padding) {
-    char *copy = malloc(size + TW_DECODE_PADDING);
+char *padded_copy(tw_bytes bytes, size_t padding_bytes, char padding) {
+    char *copy = malloc(TW_MAX(bytes.size + padding_bytes, 1));
     assert_non_null(copy);
-    memcpy(copy, data, size);
-    memset(copy + size, padding, TW_DECODE_PADDING);
+    memcpy(copy, bytes.data, bytes.size);
+    memset(copy + bytes.size, padding, padding_bytes);
     return copy;
 }
 
@@ -110,7 +115,7 @@ static void decode_pieces(collector *self, const tw_decoder *decoder, const tw_h
                           ? tw_next_boundary(tw_decoder_after(decoder, header), rest, options.piece_bytes)
                           : TW_NO_BOUNDARY;
         size = TW_MIN(size, rest.size);
-        char *piece = padded_copy(rest.data, size, options.padding);
+        char *piece = padded_copy((tw_bytes){rest.data, size}, TW_DECODE_PADDING, options.padding);
         assert_ok(
             tw_decode(decoder, &(tw_decode_job){header, {piece, size}, true, on_rows, on_bad_record, self}, worker));
         free(piece);
@@ -132,8 +137,8 @@ decoding decode_with(const tw_format *format, tw_bytes file, decoding_options op
     assert_ok(tw_decoder_create(format, is_used, &arena, &decoder));
     tw_decoder_limit_simd(decoder, options.level);
 
-    collector self = {{new_text(), new_text(), new_text()}, format, 0};
-    char *copy = padded_copy(file.data, file.size, options.padding);
+    collector self = {{new_text(), new_text(), new_text(), 0}, format, 0};
+    char *copy = padded_copy(file, TW_DECODE_PADDING, options.padding);
     file.data = copy;
     tw_header header;
     tw_bad_record bad;
@@ -174,6 +179,7 @@ decoding decode(const tw_format *format, tw_bytes file) {
     for (size_t index = 0; index < TW_COUNT_OF(others); index++) {
         decoding other = decode_with(format, file, others[index]);
         assert_same_text(&other.rows, &result.rows);
+        assert_int_equal(other.digest, result.digest);
         assert_same_text(&other.ends, &result.ends);
         assert_same_text(&other.faults, &result.faults);
         decoding_free(&other);

@@ -18,14 +18,19 @@ typedef struct {
     tw_buffer rows;   /* A line each, of cells as describe_value() has them, with bars between. */
     tw_buffer ends;   /* Each row's record end, followed by a space. */
     tw_buffer faults; /* A line each: "offset: cause", or "offset field: cause". */
+    uint64_t digest;  /* Of all cells, also those that `rows` only names. */
 } decoding;
 
 /* These end with decoding_tear_down(). */
 int decoding_set_up(void **state);
 int decoding_tear_down(void **state);
 tw_buffer new_text(void);
+tw_arena new_arena(void);
 tw_worker *new_worker(uint32_t chunk_rows);
 void free_worker(tw_worker *worker);
+
+/* A copy of just the size that a parser may read, so that a sanitizer sees it read more. The caller frees it. */
+char *padded_copy(tw_bytes bytes, size_t padding_bytes, char padding);
 
 void describe_value(tw_buffer *out, const tw_value *value);
 
