@@ -116,10 +116,10 @@ test: $(TOOLS) .venv/.s3-server
 
 test-long: $(TOOLS)
 	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 SANITIZED_CASES= \
-		$(BIN)/python scripts/run_checks.py test-installs test-c-plain test-random-plans $(SANITIZED_RANDOM_PLANS)
+		$(BIN)/python scripts/run_checks.py test-installs test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
 
 $(C_SUITES): test-c-%: build-%
-	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout 300 --no-tests=error \
+	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout $$((300 * $${THALWEG_TEST_SCALE:-1})) --no-tests=error \
 		--output-on-failure --output-junit $(REPORT)
 
 test-c-library: build-plain

@@ -14,8 +14,8 @@ typedef struct tw_synchronized {
 } tw_synchronized;
 
 /* Sets each entry of `out` to a member's table, in which a row waits while it is over `max_difference`, an int or a
- * duration, ahead of all that another member has had. Meanwhile the member's sources are not read. One that has ended
- * holds no other back. Fails as plan.h describes. */
+ * duration, ahead of all that another member has had. Meanwhile the member's sources are not read, unless they are
+ * scripted. One that has ended holds no other back. Fails as plan.h describes. */
 TW_API bool tw_synchronize(const tw_synchronized *members, uint32_t count, tw_value max_difference, tw_table **out);
 
 #endif

@@ -31,7 +31,10 @@ tw_node *tw_build_attach(tw_node *node, tw_source *source) {
     source->origin = node->origin;
     source->label = node->source.label = node->name ? node->name : source->guessed_name;
     node->source.connector = source;
-    return tw_buffer_append(&node->plan->sources, (const void *)&source, sizeof(tw_source *)) == TW_OK ? node : NULL;
+    tw_buffer *sources = &node->plan->sources;
+    *(tw_source **)(sources->data + sources->size) = source;
+    sources->size += sizeof(tw_source *);
+    return node;
 }
 
 tw_table *tw_read_files(tw_plan *plan, const tw_read_options *options) {

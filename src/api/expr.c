@@ -22,7 +22,11 @@ static bool begin(attempt *self, tw_plan *plan, tw_expr *const *arguments, uint3
 }
 
 static tw_expr *end(attempt *self, tw_status status) {
-    return tw_build_check(self->plan, status, &self->err) ? self->made : NULL;
+    if (!tw_build_check(self->plan, status, &self->err)) {
+        return NULL;
+    }
+    self->plan->expr_depth = TW_MAX(self->plan->expr_depth, self->made->depth);
+    return self->made;
 }
 
 tw_expr *tw_expr_column(tw_table *table, uint32_t column) {

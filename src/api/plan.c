@@ -90,12 +90,14 @@ tw_node *tw_build_node(tw_plan *plan, tw_node_kind kind, tw_node *const *inputs,
         return tw_build_fail(plan, TW_BAD_VALUE, "a plan cannot change once it has a run");
     }
     if (column_count > TW_MAX_COLUMNS) {
-        return tw_build_fail(plan, TW_OVER_LIMIT, "a table may have %d columns, not %u", TW_MAX_COLUMNS, column_count);
+        return tw_build_fail(plan, TW_OVER_LIMIT, "a table may have %d columns, counting its id, not %u",
+                             TW_MAX_COLUMNS, column_count);
     }
     tw_node *node = tw_build_allocated(plan, tw_node_create(plan, kind, inputs, input_count));
     if (node && node->depth > TW_MAX_PLAN_DEPTH) {
         return tw_build_fail(plan, TW_OVER_LIMIT, "a pipeline may be %d operators deep", TW_MAX_PLAN_DEPTH);
     }
+    plan->depth = node ? TW_MAX(plan->depth, node->depth) : plan->depth;
     if (node && column_count) {
         node->columns = TW_BUILD_ARRAY(plan, tw_field, column_count);
         node->column_count = column_count;

@@ -68,6 +68,7 @@ static tw_status make_conversion(const tw_expr_maker *maker, const tw_function *
 }
 
 tw_status tw_make_cast(const tw_expr_maker *maker, tw_expr *value, tw_type type, tw_expr **out) {
+    TW_TRY_ALLOC(type.kind != TW_ERROR);
     if (tw_type_equal(value->type, type)) {
         *out = value;
         return TW_OK;

@@ -281,7 +281,8 @@ struct tw_plan {
     const char *name;
     tw_naming naming;
     uint32_t node_count;
-    bool is_persistent; /* Its run resumes from the last, and the next from it. */
+    uint32_t depth, expr_depth; /* The greatest that the program has built. */
+    bool is_persistent;         /* Its run resumes from the last, and the next from it. */
     bool has_calls_to_journal;
     tw_buffer sources;      /* Of struct tw_source *. */
     tw_buffer sinks;        /* Of tw_node *. */
@@ -291,6 +292,9 @@ struct tw_plan {
     tw_node *rejected;      /* The source of tw_rejected_rows(). In a run, NULL unless a sink depends on it. */
     bool has_run;
 };
+
+/* Whether the calling thread has the stack to work on the plan. Fails with TW_OVER_LIMIT. */
+TW_MUST_CHECK tw_status tw_plan_check_stack(const tw_plan *plan, tw_error *err);
 
 /* A node with the columns of its first input, if it has one, and the plan's current origin. NULL if memory ran out. */
 tw_node *tw_node_create(tw_plan *plan, tw_node_kind kind, tw_node *const *inputs, uint32_t input_count);

@@ -127,6 +127,7 @@ tw_status tw_dataflow_open_source(tw_source_op *source, tw_host *host, tw_worker
 }
 
 tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host) {
+    flow->plan = plan;
     uint32_t count = tw_node_count(&plan->order);
     tw_worker *lead = tw_workers_lead(host->workers);
     flow->circuit = (tw_circuit){.arena = &plan->arena, .workers = host->workers, .is_first = true};
@@ -266,6 +267,7 @@ static tw_status commit(tw_dataflow *flow, tw_worker *lead) {
 
 tw_status tw_dataflow_run(tw_dataflow *flow, tw_worker *lead) {
     tw_circuit *circuit = &flow->circuit;
+    TW_TRY(tw_plan_check_stack(flow->plan, &lead->error)); /* Any of the program's threads may be the lead. */
     TW_TRY(commit(flow, lead));
     if (!circuit->has_forgetting) {
         return TW_OK;

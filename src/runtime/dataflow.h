@@ -34,6 +34,7 @@ struct tw_source_op {
 
 typedef struct {
     tw_circuit circuit;
+    const tw_plan *plan;
 
     uint32_t op_count;
     tw_source_op **sources;

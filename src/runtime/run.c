@@ -278,6 +278,7 @@ tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **o
     if (plan->has_run) {
         return tw_fail(err, TW_BAD_VALUE, "a plan serves only one run");
     }
+    TW_TRY(tw_plan_check_stack(plan, err));
     plan->has_run = true;
     tw_run *run = TW_ZEROS(&plan->arena, tw_run, 1);
     if (!run) {

@@ -106,7 +106,8 @@ static tw_status poll_source(tw_source_op *each, bool is_alone, bool keeps_timer
     if (!each->offer.has_unit) {
         each->timer_ends_ms = 0;
     } else if (each->pacer && !each->op.node->facts.is_finite && !each->op.node->source.facts.is_stepped &&
-               tw_pacer_holds_rows(each->pacer)) {
+               !each->offer.is_scripted && tw_pacer_holds_rows(each->pacer)) {
+        /* A script goes on, since held rows are not flushed until it has ended. */
         each->offer =
             (tw_offer){.behind_since_ms = 1,
                        .poll_at_ms = each->offer.poll_at_ms > tw_steady_ms() ? each->offer.poll_at_ms : TW_NEVER};

@@ -159,6 +159,10 @@ static bool common_tuple(tw_type left, tw_type right, tw_arena *arena, tw_type *
 }
 
 static bool common_values(tw_type left, tw_type right, tw_arena *arena, tw_type *out) {
+    if (left.kind == TW_ERROR || right.kind == TW_ERROR) {
+        *out = tw_type_of(TW_ERROR); /* Memory ran out earlier, which must not pass for a mismatch. */
+        return true;
+    }
     if (left.kind == TW_TUPLE && right.kind == TW_TUPLE) {
         return common_tuple(left, right, arena, out);
     }

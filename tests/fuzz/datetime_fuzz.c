@@ -1,5 +1,5 @@
-/* An input is a byte that chooses naive or UTC, a format, a line feed and a datetime. The datetime is read as a cell is,
- * and by the format, whose vector template must agree with its items both when it reads and when it prints. */
+/* An input is a byte that chooses naive or UTC, a format, a line feed and a datetime. The datetime is read as a cell
+ * is, and by the format, whose vector template must agree with its items both when it reads and when it prints. */
 #include <stdlib.h>
 
 #include "format/decoding.h"

@@ -2,7 +2,8 @@
 #include "every_reading.h"
 #include "fuzz.h"
 
-#define ALIKE "{\"a\": 1, \"b\": 2.5, \"c\": \"some text that is not inline\"}\n{\"a\": -20, \"b\": 1e-3, \"c\": \"\"}\n"
+#define ALIKE                                                                                                          \
+    "{\"a\": 1, \"b\": 2.5, \"c\": \"some text that is not inline\"}\n{\"a\": -20, \"b\": 1e-3, \"c\": \"\"}\n"
 
 static const tw_bytes SEEDS[] = {
     BYTES("\0" ALIKE ALIKE ALIKE),
@@ -15,7 +16,9 @@ static const tw_bytes SEEDS[] = {
 };
 
 #define AT(field_name, field_kind, pointer)                                                                            \
-    {.name = (field_name), .type = {.kind = (field_kind), .is_optional = true}, .json_pointer = (pointer),             \
+    {.name = (field_name),                                                                                             \
+     .type = {.kind = (field_kind), .is_optional = true},                                                              \
+     .json_pointer = (pointer),                                                                                        \
      .has_default = true}
 
 static const tw_type INT = {.kind = TW_INT};

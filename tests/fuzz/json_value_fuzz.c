@@ -13,7 +13,8 @@ enum { WALKED_LEVELS = 6 };
 static const tw_bytes SEEDS[] = {
     BYTES(" [1, -0, 2.50, 1E+2, 1e-7, 123456789012345678901234567890, true, false, null] "),
     BYTES("{\"b\": {\"y\": [], \"x\": {}}, \"a\": [[1], [2, {\"k\": \"]},\"}]], \"\\u0062\": 3}"),
-    BYTES("[\"\\\"\\\\\\/\\b\\f\\n\\r\\t\\u0001\\u00e9\\ud83d\\ude00\", \"\xe2\x82\xac and text that runs over more than one "
+    BYTES("[\"\\\"\\\\\\/\\b\\f\\n\\r\\t\\u0001\\u00e9\\ud83d\\ude00\", \"\xe2\x82\xac and text that runs over more "
+          "than one "
           "block of sixty-four bytes\\\\\", 0.1]"),
 };
 

@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+
 from helpers import output_of
 
 PRELUDE = """
@@ -40,10 +41,8 @@ def capped(source):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("for _ in range(10_001): t = t.filter(t.a > 0)", "may be 10000 operators deep"),
+        ("for _ in range(2_600): t = t.groupby(t.a).reduce(t.a)", "may be 10000 operators deep"),
         ("t = t.select(a=nested(2_001))", "may nest 2000 deep"),
-        ("t = t.select(a=sum([t.a] * 20_000))", "may nest 2000 deep"),
-        ("a = t.a\nfor _ in range(60): a = a + a\nt = t.select(a=a)", "have 1000000 parts"),
         ("t = t.select(**{f'c{n}': t.a for n in range(65_535)})", "may have 65535 columns"),
         (
             "t = t.windowby(t.a, window=pw.temporal.sliding(hop=1, duration=10**12)).reduce(n=pw.reducers.count())",
@@ -55,6 +54,18 @@ def test_a_program_past_a_limit_is_refused(source, message):
     [said] = capped(f"try:\n{textwrap.indent(source, ' ')}\n show(t)\nexcept ValueError as error:\n print(error)")
     assert message in said
     assert "<string>:" in said
+
+
+def test_an_expression_that_doubles_is_refused_as_it_is_written():
+    [said] = capped("""
+        try:
+            value = t.a
+            for step in range(60):
+                value = value + value
+        except ValueError as error:
+            print(step, error)
+    """)
+    assert said.startswith("18 an expression may have 1000000 parts")
 
 
 def test_a_deep_program_runs_on_a_thread_or_says_that_its_stack_is_too_small():

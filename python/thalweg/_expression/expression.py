@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from thalweg._graph.terms import Term
     from thalweg._table.joinable import Joinable
 
+# The engine's limit. It is checked here too, since a part that is used twice is walked twice on the way there.
+_MAX_PARTS = 1_000_000
+
 
 def _binary(operator: str) -> Callable[[ColumnExpression, Any], ColumnExpression]:
     return lambda self, other: Call(operator, self, other)
@@ -33,6 +36,7 @@ class ColumnExpression(WithNamespaces):
     """
 
     _arguments: tuple[ColumnExpression, ...] = ()
+    _part_count = 1
 
     def _bind(self, arguments: list[Term]) -> Term:
         """The term for this expression, given those for its arguments."""
@@ -201,6 +205,9 @@ class Call(ColumnExpression):
     def __init__(self, function: str, *arguments: object) -> None:
         self._function = function
         self._arguments = tuple(map(as_expression, arguments))
+        self._part_count = 1 + sum(argument._part_count for argument in self._arguments)
+        if self._part_count > _MAX_PARTS:
+            raise ValueError(f"an expression may have {_MAX_PARTS} parts; compute this one in steps, as columns")
 
     def _bind(self, arguments: list[Term]) -> Term:
         return terms.call(self._function, *arguments)

@@ -33,5 +33,8 @@ static tw_status note_commit(void *context, uint64_t time) {
 }
 
 void digest_changes(tw_table *table, digest *out) {
-    tw_subscribe(table, &(tw_subscriber){.on_chunk = note_chunk, .on_commit = note_commit, .context = out, .wants_ids = true, .wants_errors = true});
+    tw_subscribe(
+        table,
+        &(tw_subscriber){
+            .on_chunk = note_chunk, .on_commit = note_commit, .context = out, .wants_ids = true, .wants_errors = true});
 }

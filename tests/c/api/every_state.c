@@ -112,7 +112,10 @@ static void build(life *self, tw_plan *plan, tw_input **input) {
                                       FIELD("share", TW_FLOAT), FIELD("label", TW_STR), FIELD("is_kept", TW_BOOL)};
     static const tw_source_field name[] = {{.name = "key", .type.kind = TW_INT}, {.name = "name", .type.kind = TW_STR}};
     tw_table *rows =
-        tw_read_input(plan, &(tw_input_options){.fields = fields, .field_count = FIELDS, .has_own_ids = true, .is_scripted = self->is_finite}, input);
+        tw_read_input(plan,
+                      &(tw_input_options){
+                          .fields = fields, .field_count = FIELDS, .has_own_ids = true, .is_scripted = self->is_finite},
+                      input);
     tw_table *names =
         tw_read_files(plan, &(tw_read_options){.path = "names.csv", .format = {.fields = name, .field_count = 2}});
     tw_table *kept = tw_filter(rows, tw_expr_column(rows, IS_KEPT));
@@ -161,7 +164,9 @@ static tw_status push_units(const life *self, tw_input *input, tw_error *err) {
 
 tw_status live(life *self, const char *folder, tw_error *err) {
     tw_persistence persistence = {.folder = folder, .drops_history = true, .checkpoint_bytes = self->checkpoint_bytes};
-    tw_run_options options = {.thread_count = self->chunk_rows ? 2 : 1, .chunk_rows = self->chunk_rows, .persistence = folder ? &persistence : NULL};
+    tw_run_options options = {.thread_count = self->chunk_rows ? 2 : 1,
+                              .chunk_rows = self->chunk_rows,
+                              .persistence = folder ? &persistence : NULL};
     write_in_place("names.csv", self->is_last ? "key,name\n0,zero\n2,two\n" : "key,name\n0,zero\n1,one\n");
     *err = (tw_error){0};
     tw_plan *plan = tw_plan_create();

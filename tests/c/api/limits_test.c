@@ -80,7 +80,10 @@ static uint32_t deepen(program *self, step_kind kind, uint32_t step_count) {
 
 static void *run_program(void *context) {
     program *self = context;
-    self->status = tw_plan_run(self->plan, &(tw_run_options){.thread_count = 2, .chunk_rows = 1, .disabled_passes = TW_PASS_PUSH_FILTERS | TW_PASS_FUSE}, &self->err);
+    self->status = tw_plan_run(
+        self->plan,
+        &(tw_run_options){.thread_count = 2, .chunk_rows = 1, .disabled_passes = TW_PASS_PUSH_FILTERS | TW_PASS_FUSE},
+        &self->err);
     return NULL;
 }
 

@@ -1,4 +1,5 @@
 /* As scarce_state_test.c, for formats, functions, sources and sinks, and the operators that it lacks. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,10 +14,12 @@ enum { KEY = 1, SHARE, TEXT, WHEN, DOCUMENT, LIST, ARRAY, BLOB, MAX_SINKS = 24 }
 #define LONG_TEXT "Some text, too long to be inline"
 #define CSV_HEADER "key,share,text,when,document,list,array,blob\n"
 #define CSV_ROW(key)                                                                                                   \
-    key ",0.5,\"" LONG_TEXT " \"\"\",2024-01-02T03:04:05,\"{\"\"b\"\": [1, 2.50], \"\"a\"\": \"\"\\u00e9\"\"}\",\"[1,2,3]\"," \
+    key ",0.5,\"" LONG_TEXT                                                                                            \
+        " \"\"\",2024-01-02T03:04:05,\"{\"\"b\"\": [1, 2.50], \"\"a\"\": \"\"\\u00e9\"\"}\",\"[1,2,3]\","              \
         "\"{\"\"shape\"\":[2],\"\"elements\"\":[1.5,2]}\",c29tZSBieXRlcyB0aGF0IGFyZSBsb25n\n"
 #define JSON_ROW(key)                                                                                                  \
-    "{\"key\":" key ",\"share\":1e-3,\"text\":\"" LONG_TEXT "\\n\",\"when\":\"2024-07-02T03:04:05\",\"document\":{\"b\": [], "     \
+    "{\"key\":" key ",\"share\":1e-3,\"text\":\"" LONG_TEXT                                                            \
+    "\\n\",\"when\":\"2024-07-02T03:04:05\",\"document\":{\"b\": [], "                                                 \
     "\"b\": 1},\"list\":[4,5],\"array\":{\"shape\":[2],\"elements\":[3,4]},\"blob\":\"aGk=\"}\n"
 
 static const tw_type INT = {.kind = TW_INT};
@@ -39,6 +42,11 @@ static struct {
     uint32_t sink_count;
     uint64_t count; /* Of whatever a sink gets that has times in it. */
     tw_input *input;
+    tw_objects *objects;
+    tw_stepped *stepped;
+    tw_readable *readable;
+    void *(*talk)(void *context); /* Runs on a thread of its own, while the run is waited for. */
+    tw_status talking;
     tw_status filling; /* Of scripted inputs. */
     tw_arrow_table collected;
     tw_status (*feed)(tw_error *err); /* Between the run's start and the wait for it. */
@@ -49,7 +57,18 @@ static void (*build)(void);
 static void watch(tw_table *table) { digest_changes(table, &it.sinks[it.sink_count++]); }
 
 static tw_table *read_as(const char *path, tw_format_kind kind) {
-    return tw_read_files(it.plan, &(tw_read_options){.path = path, .format = {kind, .fields = FIELDS, .field_count = BLOB}});
+    return tw_read_files(it.plan,
+                         &(tw_read_options){.path = path, .format = {kind, .fields = FIELDS, .field_count = BLOB}});
+}
+
+static tw_status wait_for_run(tw_error *err) {
+    pthread_t talker;
+    assert_true(!it.talk || pthread_create(&talker, NULL, it.talk, NULL) == 0);
+    tw_status status = tw_run_wait(it.run, err);
+    if (it.talk) {
+        pthread_join(talker, NULL);
+    }
+    return it.talking == TW_OUT_OF_MEMORY ? it.talking : status;
 }
 
 static tw_status run(uint64_t *result, tw_error *err) {
@@ -59,10 +78,14 @@ static tw_status run(uint64_t *result, tw_error *err) {
     tw_plan_set_origin(it.plan, "here");
     build();
     /* A run that goes on after bad rows must not take a lack of memory for one. */
-    tw_status status = it.filling != TW_OK ? it.filling : tw_run_create(it.plan, &(tw_run_options){.thread_count = 1, .continues_on_error = true}, &it.run, err);
+    tw_status status =
+        it.filling != TW_OK
+            ? it.filling
+            : tw_run_create(it.plan, &(tw_run_options){.thread_count = 1, .continues_on_error = true}, &it.run, err);
     status = status == TW_OK && it.feed ? it.feed(err) : status;
-    status = status == TW_OK ? tw_run_wait(it.run, err) : status;
+    status = status == TW_OK ? wait_for_run(err) : status;
     tw_run_destroy(it.run);
+    tw_objects_release(it.objects);
     tw_input_release(it.input);
     tw_arrow_table_release(&it.collected);
     tw_plan_destroy(it.plan);
@@ -73,6 +96,8 @@ static tw_status run(uint64_t *result, tw_error *err) {
 static void write_files(void) {
     write_in_place("in/a.csv", CSV_HEADER CSV_ROW("1") CSV_ROW("2") CSV_ROW("bad") "short\n" CSV_ROW("2"));
     write_in_place("in/below/b.csv", CSV_HEADER CSV_ROW("3"));
+    write_in_place("array.json", "[" JSON_ROW("5") "," JSON_ROW("6") "]");
+    write_in_place("saved.csv", "Title\r\n\r\nKey;Share;Text\r\n1;1,5;caf\xe9\r\n");
     write_in_place("rows.jsonl", JSON_ROW("2") JSON_ROW("4") "{\n" JSON_ROW("null"));
 }
 
@@ -87,6 +112,9 @@ static void sweep(void (*builder)(void)) {
 static void build_readers(void) {
     watch(read_as("in", TW_FORMAT_CSV));
     watch(read_as("*.jsonl", TW_FORMAT_JSON_LINES));
+    watch(read_as("array.json", TW_FORMAT_JSON_LINES));
+    tw_format saved = {.fields = FIELDS, .field_count = TEXT, .encoding = "cp1252"};
+    watch(tw_read_files(it.plan, &(tw_read_options){.path = "saved.csv", .format = saved}));
     for (tw_format_kind kind = TW_FORMAT_TEXT_LINES; kind <= TW_FORMAT_BINARY; kind++) {
         tw_format format = {kind, .fields = &FIELDS[(kind == TW_FORMAT_BINARY ? BLOB : TEXT) - 1], .field_count = 1};
         watch(tw_read_files(it.plan, &(tw_read_options){.path = "rows.jsonl", .format = format}));
@@ -151,22 +179,29 @@ static void build_reducers(tw_table *rows) {
     static const struct {
         const char *function;
         uint32_t column, argument_count;
-    } all[] = {{"sum", ARRAY, 1},   {"sum", SHARE, 1},    {"any", TEXT, 1},          {"unique", TEXT, 1},
+    } all[] = {{"sum", ARRAY, 1},   {"sum", SHARE, 1},     {"any", TEXT, 1},          {"unique", TEXT, 1},
                {"argmax", TEXT, 2}, {"ndarray", SHARE, 1}, {"sorted_tuple", TEXT, 1}, {"stddev", SHARE, 1}};
     tw_reducer reducers[TW_COUNT_OF(all)];
     tw_expr *arguments[TW_COUNT_OF(all)][2];
     for (size_t index = 0; index < TW_COUNT_OF(all); index++) {
         arguments[index][0] = arguments[index][1] = tw_expr_column(rows, all[index].column);
-        reducers[index] = (tw_reducer){"result", all[index].function, arguments[index], .argument_count = all[index].argument_count};
+        reducers[index] =
+            (tw_reducer){"result", all[index].function, arguments[index], .argument_count = all[index].argument_count};
     }
-    watch(tw_group(rows, &(tw_group_options){.keys = (uint32_t[]){TEXT}, .key_count = 1, .reducers = reducers, .reducer_count = TW_COUNT_OF(all)}));
+    watch(tw_group(rows, &(tw_group_options){.keys = (uint32_t[]){TEXT},
+                                             .key_count = 1,
+                                             .reducers = reducers,
+                                             .reducer_count = TW_COUNT_OF(all)}));
 }
 
 /* A key and a time in each commit. */
 static tw_table *timed_rows(int64_t step, bool is_append_only) {
     static const tw_field fields[] = {FIELD("key", TW_INT), FIELD("time", TW_INT)};
     tw_input *input = NULL;
-    tw_table *table = tw_read_input(it.plan, &(tw_input_options){.fields = fields, .field_count = 2, .is_append_only = is_append_only, .is_scripted = true}, &input);
+    tw_table *table = tw_read_input(
+        it.plan,
+        &(tw_input_options){.fields = fields, .field_count = 2, .is_append_only = is_append_only, .is_scripted = true},
+        &input);
     for (int64_t key = 1; table && key <= 3 && it.filling == TW_OK; key++) {
         tw_value values[] = {int_value(key), int_value(key * step % 20)};
         it.filling = tw_input_push(input, &(tw_change){.values = values}, &(tw_error){0});
@@ -189,12 +224,14 @@ static void build_operators(void) {
     tw_table *early = timed_rows(9, true);
     tw_table *late = timed_rows(2, false);
     const uint32_t key = KEY;
-    watch(tw_join(early, late, &(tw_join_options){.left_keys = &key, .right_keys = &key, .key_count = 1, .is_as_of_now = true}));
+    watch(tw_join(early, late,
+                  &(tw_join_options){.left_keys = &key, .right_keys = &key, .key_count = 1, .is_as_of_now = true}));
     watch(tw_join_on(early, late, TW_JOIN_OUTER, "key"));
     watch(tw_additions(tw_ignore_late(early, &(tw_threshold){.time = 2, .span = int_value(1)})));
     watch(tw_windows(late, 2, &(tw_window_shape){.hop = int_value(2), .ratio = 2}));
     tw_table *abreast[2] = {0};
-    tw_synchronize((tw_synchronized[]){{.table = early, .column = 2}, {.table = late, .column = 2}}, 2, int_value(5), abreast);
+    tw_synchronize((tw_synchronized[]){{.table = early, .column = 2}, {.table = late, .column = 2}}, 2, int_value(5),
+                   abreast);
     watch(abreast[0]);
     watch(abreast[1]);
 }
@@ -229,12 +266,16 @@ static void build_sinks(void) {
     const uint32_t text = TEXT;
     tw_table *rows = read_as("in/below", TW_FORMAT_CSV);
     tw_write_file(rows, &(tw_write_options){.path = "out.csv"});
-    tw_write_file(rows, &(tw_write_options){.path = "out.json", .format = TW_FORMAT_JSON_LINES, .sort_by = &text, .sort_by_count = 1});
+    tw_write_file(rows, &(tw_write_options){
+                            .path = "out.json", .format = TW_FORMAT_JSON_LINES, .sort_by = &text, .sort_by_count = 1});
+    tw_write_file(rows, &(tw_write_options){.path = "now.csv", .is_snapshot = true});
     tw_write_sqlite(rows, "out.db", &(tw_sql_output){.table_name = "log", .init = TW_SQL_REPLACE});
-    tw_write_sqlite(rows, "out.db", &(tw_sql_output){.table_name = "now", .init = TW_SQL_REPLACE, .key = &text, .key_count = 1});
+    tw_write_sqlite(rows, "out.db",
+                    &(tw_sql_output){.table_name = "now", .init = TW_SQL_REPLACE, .key = &text, .key_count = 1});
     for (tw_payload_kind payload = TW_PAYLOAD_JSON; payload <= TW_PAYLOAD_DSV; payload++) {
-        tw_publish(rows, &(tw_message_output){.topic = "rows", .payload = payload, .header_columns = &text, .header_count = 1},
-                   &(tw_publisher){count_messages, flush, NULL});
+        tw_publish(
+            rows, &(tw_message_output){.topic = "rows", .payload = payload, .header_columns = &text, .header_count = 1},
+            &(tw_publisher){count_messages, flush, NULL});
     }
     tw_subscribe_arrow(rows, &(tw_subscriber){0}, &(tw_arrow_receiver){count_batch, .id_name = "id"});
     tw_collect_arrow(rows, &it.collected);
@@ -247,7 +288,37 @@ static void sinks(void **state) {
 
 /* Sources */
 
-static tw_arrow_table arrow_rows;
+static tw_status put_object(const char *text) {
+    tw_download *download = tw_download_create(it.objects);
+    TW_TRY_ALLOC(download);
+    tw_status status = tw_download_append(download, bytes_of(text), &(tw_error){0});
+    if (status != TW_OK) {
+        tw_download_destroy(download);
+        return status;
+    }
+    TW_TRY(tw_objects_put(it.objects, &(tw_object){"a.csv", text, "{}"}, download));
+    return tw_objects_commit(it.objects);
+}
+
+static void *list_objects(void *context) {
+    it.talking = tw_objects_recall(it.objects, NULL, NULL);
+    it.talking = it.talking == TW_OK ? put_object(CSV_HEADER CSV_ROW("1") CSV_ROW("2")) : it.talking;
+    if (it.talking != TW_OK) {
+        tw_objects_abort(it.objects);
+    }
+    return context;
+}
+
+static void build_objects(void) {
+    tw_read_options files = {.path = "bucket", .format = {.fields = FIELDS, .field_count = BLOB}, .has_metadata = true};
+    watch(tw_read_objects(it.plan, &(tw_object_options){.files = files}, &it.objects));
+    it.talk = list_objects;
+}
+
+static void objects(void **state) {
+    (void)state;
+    sweep(build_objects);
+}
 
 static tw_status feed_messages(tw_error *err) {
     tw_value message = {.kind = TW_BYTES, .as_bytes = bytes_of(JSON_ROW("5"))};
@@ -258,7 +329,10 @@ static tw_status feed_messages(tw_error *err) {
 }
 
 static void build_messages(void) {
-    tw_input_options options = {.fields = &(tw_field)FIELD("message", TW_BYTES), .field_count = 1, .message_fields = FIELDS, .message_field_count = BLOB};
+    tw_input_options options = {.fields = &(tw_field)FIELD("message", TW_BYTES),
+                                .field_count = 1,
+                                .message_fields = FIELDS,
+                                .message_field_count = BLOB};
     watch(tw_read_input(it.plan, &options, &it.input));
     it.feed = feed_messages;
 }
@@ -268,8 +342,59 @@ static void messages(void **state) {
     sweep(build_messages);
 }
 
+static tw_status take_step(int64_t key, bool is_deletion) {
+    tw_step *step = tw_step_create(it.run);
+    TW_TRY_ALLOC(step);
+    tw_error err;
+    tw_status status =
+        tw_step_add(step, it.stepped, (tw_value[]){int_value(key), str_value(LONG_TEXT)}, is_deletion, &err);
+    if (status != TW_OK) {
+        tw_step_destroy(step);
+        return status;
+    }
+    return tw_run_step(step, NULL, &(uint64_t){0}, &err);
+}
+
+static tw_status count_rows(void *context, const tw_chunk *chunk) {
+    (void)context;
+    it.count += chunk->row_count;
+    return TW_OK;
+}
+
+static tw_status step_and_read(void) {
+    for (int64_t step = 0; step < 4; step++) {
+        TW_TRY(take_step(step % 3, step == 3));
+    }
+    tw_snapshot *snapshot = NULL;
+    TW_TRY(tw_run_read(it.run, &it.readable, 1, NULL, &snapshot, &(tw_error){0}));
+    tw_status status = tw_snapshot_visit(snapshot, TW_BY_VALUE, count_rows, NULL);
+    tw_snapshot_release(snapshot);
+    return status;
+}
+
+static void *step_and_stop(void *context) {
+    it.talking = step_and_read();
+    tw_run_stop(it.run);
+    return context;
+}
+
+static void build_steps(void) {
+    static const tw_field fields[] = {FIELD("key", TW_INT), FIELD("text", TW_STR)};
+    it.readable = tw_keep_readable(
+        tw_read_steps(it.plan, &(tw_stepped_options){.fields = fields, .field_count = 2}, &it.stepped));
+    it.talk = step_and_stop;
+}
+
+static void steps_and_snapshots(void **state) {
+    (void)state;
+    sweep(build_steps);
+}
+
+static tw_arrow_table arrow_rows;
+
 static tw_status feed_arrow(tw_error *err) {
-    TW_TRY(tw_input_push_arrow(it.input, &(tw_arrow_changes){.schema = &arrow_rows.schema, .array = arrow_rows.batches}, err));
+    TW_TRY(tw_input_push_arrow(it.input, &(tw_arrow_changes){.schema = &arrow_rows.schema, .array = arrow_rows.batches},
+                               err));
     tw_input_close(it.input);
     return TW_OK;
 }
@@ -319,7 +444,9 @@ static tw_status ignore_chunk(void *context, const tw_chunk *chunk, uint64_t tim
 }
 
 static void build_watched(void) {
-    tw_table *rows = tw_read_files(it.plan, &(tw_read_options){.path = "in", .format = {.fields = FIELDS, .field_count = TEXT}, .is_watched = true});
+    tw_table *rows = tw_read_files(
+        it.plan,
+        &(tw_read_options){.path = "in", .format = {.fields = FIELDS, .field_count = TEXT}, .is_watched = true});
     watch(rows);
     tw_subscribe(rows, &(tw_subscriber){.on_chunk = ignore_chunk, .on_commit = edit_files});
 }
@@ -340,7 +467,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         memory_folder_test(reading_files), memory_folder_test(functions), memory_folder_test(other_operators),
         memory_folder_test(sinks),         memory_folder_test(messages),  memory_folder_test(arrow_sources),
-        memory_folder_test(watched_files),
+        memory_folder_test(watched_files), memory_folder_test(objects),   memory_folder_test(steps_and_snapshots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

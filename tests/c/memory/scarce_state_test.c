@@ -17,7 +17,9 @@ static tw_status run_life(life self, const char *folder, uint64_t *result, tw_er
     return status;
 }
 
-static tw_status run_live(uint64_t *result, tw_error *err) { return run_life((life){.end_unit = 4}, NULL, result, err); }
+static tw_status run_live(uint64_t *result, tw_error *err) {
+    return run_life((life){.end_unit = 4}, NULL, result, err);
+}
 
 static tw_status run_finite(uint64_t *result, tw_error *err) {
     return run_life((life){.end_unit = 3, .is_finite = true}, NULL, result, err);
@@ -99,9 +101,12 @@ static void replaying_for_a_changed_program(void **state) {
 int main(int count, char **arguments) {
     cmocka_set_test_filter(count > 1 ? arguments[1] : "*");
     const struct CMUnitTest tests[] = {
-        memory_folder_test(live_operators),       memory_folder_test(finite_operators),
-        memory_folder_test(operators_on_threads), memory_folder_test(loading_and_saving_operators),
-        memory_folder_test(resuming),             memory_folder_test(replaying_for_a_changed_program),
+        memory_folder_test(live_operators),
+        memory_folder_test(finite_operators),
+        memory_folder_test(operators_on_threads),
+        memory_folder_test(loading_and_saving_operators),
+        memory_folder_test(resuming),
+        memory_folder_test(replaying_for_a_changed_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

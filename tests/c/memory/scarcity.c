@@ -81,13 +81,14 @@ static tw_status try_without(const scarce_job *job, uint64_t request, uint64_t *
     return status;
 }
 
-/* Returns whether the job failed. */
-static bool fail_request(const scarce_job *job, uint64_t request, uint64_t expected) {
+/* Returns whether the job failed. Goes on after a wrong outcome, so that one sweep shows them all. */
+static bool fail_request(const scarce_job *job, uint64_t request, uint64_t expected, uint32_t *wrong_count) {
     uint64_t result = 0;
     tw_error err;
     tw_status status = try_without(job, request, &result, &err);
     if (status == TW_OK ? result != expected : status != TW_OUT_OF_MEMORY || err.status != status) {
-        fail_msg("without request %llu: %s", (unsigned long long)request, status ? err.message : "a wrong result");
+        ++*wrong_count;
+        print_error("without request %llu: %s\n", (unsigned long long)request, status ? err.message : "a wrong result");
     }
     return status != TW_OK;
 }
@@ -119,14 +120,17 @@ void fail_each_request(const scarce_job *job) {
     uint64_t random = 1;
     uint32_t tried_count = 0;
     uint32_t failed_count = 0;
+    uint32_t wrong_count = 0;
     uint32_t sample_size = SAMPLE_SIZE * test_scale() * test_scale() * test_scale();
     for (uint64_t request = 1; request <= total; request++) {
         if (test_scale() >= SCALE_OF_ALL || (is_first[request] && random_below(&random, place_count) < sample_size)) {
             tried_count++;
-            failed_count += fail_request(job, request, expected);
+            failed_count += fail_request(job, request, expected, &wrong_count);
         }
     }
     free(is_first);
-    print_message("%u of %llu requests, from %u places, were refused\n", tried_count, (unsigned long long)total, place_count);
+    print_message("%u of %llu requests, from %u places, were refused\n", tried_count, (unsigned long long)total,
+                  place_count);
+    assert_int_equal(wrong_count, 0);
     assert_true(failed_count > tried_count / 2);
 }

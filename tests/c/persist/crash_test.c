@@ -297,8 +297,7 @@ static bool try_fault(settings how, uint64_t seed, disk_fault fault, uint32_t ca
 }
 
 static void sweep(settings how, disk_fault fault) {
-    const char *scale = getenv("THALWEG_TEST_SCALE");
-    for (uint64_t seed = 0; seed < (scale ? strtoull(scale, NULL, 10) : 1); seed++) {
+    for (uint64_t seed = 0; seed < test_scale(); seed++) {
         static changes expected;
         expected.count = 0;
         assert_false(try_fault(how, seed, fault, UINT32_MAX, &expected));
