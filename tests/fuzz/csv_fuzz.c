@@ -14,7 +14,7 @@ static const tw_bytes SEEDS[] = {
     BYTES("\3\0a,b,c\n1,2,\"x\\\"\n,\"\n"),
     BYTES("\0\1a,b,c\n2024-01-02T03:04:05.678,2024-01-02 03:04:05+01:00,true\n14.03.2026,2024-W05-3T03Z,\n"),
     BYTES("\0\2a,b,c\n\"{\"\"k\"\": [1, 2.50]}\",\"[1,2]\",aGk=\nnull,[],\n"),
-    BYTES("\0\3a\none\n\"\"\n\n\"t,wo\"\n"),
+    BYTES("\0\3a,b,c\none,,\n\"\",5,\n\n\"t,wo\",,\n"),
 };
 
 static const tw_csv_dialect DIALECTS[] = {

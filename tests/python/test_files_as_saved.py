@@ -183,6 +183,7 @@ def test_wrappings_add_up_and_span_blocks():
         ("a.csv", b"n\n1\n\x81\n", {"encoding": "cp1252"}, "the byte 0x81 in line 3"),
         ("a.csv", b"n\n", {"encoding": "unheard-of"}, "does not know the encoding"),
         ("a.json", '[\n {"n": 1},\n {\n  "n": "x"}]', {}, "a.json, line 4, column 8"),
+        ("a.json", "[" + '{"n": 1},' * 200_000 + '{"n": "x"}]', {}, "a.json, line 1, byte 1800008"),
         ("a.json", '[{"n": 1}', {}, "ends in the middle of its JSON array"),
         ("a.json", '[{"n": 1}]\n[{"n": 2}]', {}, "in line 2 '[{"),
     ],

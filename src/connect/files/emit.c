@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "base/os_file.h"
 #include "column/positions.h"
@@ -61,15 +62,6 @@ uint64_t tw_line_at(tw_emitter *emitter, const tw_record_file *file, uint64_t of
     return line;
 }
 
-/* In characters, from 1. */
-static uint64_t column_at(const char *bytes, size_t offset, char line_end) {
-    uint64_t column = 1;
-    for (; offset > 0 && bytes[offset - 1] != line_end; offset--) {
-        column += (bytes[offset - 1] & 0xC0) != 0x80;
-    }
-    return column;
-}
-
 /* Faults */
 
 static const tw_span *span_at(const tw_record_batch *batch, size_t offset) {
@@ -79,6 +71,29 @@ static const tw_span *span_at(const tw_record_batch *batch, size_t offset) {
         *(batch->spans[middle].start <= offset ? &low : &high) = middle;
     }
     return &batch->spans[low];
+}
+
+typedef struct {
+    char text[32];
+} place_text;
+
+/* Columns are characters, from 1. A line that holds several of an array's elements may begin long before the batch, so
+ * a place in a later one is told by its byte in the file. */
+static place_text place_in_line(const emission *self, const tw_bad_record *bad) {
+    const char *bytes = self->batch->bytes.data;
+    const tw_span *span = span_at(self->batch, bad->record_start);
+    bool is_array = self->file->wrappings & (1 << TW_WRAPPED_IN_ARRAY);
+    char line_end = line_end_of(self->file);
+    uint64_t column = 1;
+    size_t at = bad->offset;
+    for (; at > span->start && bytes[at - 1] != line_end && !(is_array && bytes[at - 1] == '\n'); at--) {
+        column += (bytes[at - 1] & 0xC0) != 0x80;
+    }
+    bool has_column = !is_array || (at > span->start ? bytes[at - 1] == line_end : span->file_offset == 0);
+    place_text place;
+    (void)snprintf(place.text, sizeof place.text, "%s %" PRIu64, has_column ? "column" : "byte",
+                   has_column ? column : span->file_offset + (bad->offset - span->start) + 1);
+    return place;
 }
 
 /* Of a byte of the record that starts at `record_start`. Within a span it counts in memory, either way. */
@@ -123,10 +138,8 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
     const char *field = bad->field == TW_NO_FIELD ? NULL : self->emitter->format->fields[bad->field].name;
     tw_rejection malformed = {TW_REASON_MALFORMED, position_of(self, bad->record_start), field,
                               .row = record_of(self, bad)};
-    return tw_reject(worker, &malformed, self->emitter->origin, TW_BAD_INPUT,
-                     "%s, line %" PRIu64 ", column %" PRIu64 "%s%s%s: %s", self->file->path,
-                     line_of(self, bad->record_start, bad->offset),
-                     column_at(self->batch->bytes.data, bad->offset, line_end_of(self->file)),
+    return tw_reject(worker, &malformed, self->emitter->origin, TW_BAD_INPUT, "%s, line %" PRIu64 ", %s%s%s%s: %s",
+                     self->file->path, line_of(self, bad->record_start, bad->offset), place_in_line(self, bad).text,
                      field ? ", field \"" : "", field ? field : "", field ? "\"" : "", bad->cause);
 }
 
