@@ -187,7 +187,7 @@ def test_wrappings_add_up_and_span_blocks():
         ("a.json", '[{"n": 1}', {}, "ends in the middle of its JSON array"),
         ("a.json", '[{"n": 1}]\n[{"n": 2}]', {}, "in line 2 '[{"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_under_a_wrapping_is_placed(name, contents, options, words):
     assert words in refusal(contents, name, Number, **options)

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/pages.h"
 
-enum { CALLERS = 6, MAX_PLACES = 1 << 14, SAMPLE_SIZE = 40, SCALE_OF_ALL = 10, PATIENCE_SECONDS = 60 };
+enum { CALLERS = 6, MAX_PLACES = 1 << 14, SAMPLE_SIZE = 80, SCALE_OF_ALL = 10, PATIENCE_SECONDS = 60 };
 
 static atomic_bool is_counting, is_surveying;
 static _Atomic uint64_t request_count, failing_request;
@@ -121,7 +121,7 @@ void fail_each_request(const scarce_job *job) {
     uint32_t tried_count = 0;
     uint32_t failed_count = 0;
     uint32_t wrong_count = 0;
-    uint32_t sample_size = SAMPLE_SIZE * test_scale() * test_scale() * test_scale();
+    uint32_t sample_size = SAMPLE_SIZE * test_scale();
     for (uint64_t request = 1; request <= total; request++) {
         if (test_scale() >= SCALE_OF_ALL || (is_first[request] && random_below(&random, place_count) < sample_size)) {
             tried_count++;
