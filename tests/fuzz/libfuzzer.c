@@ -6,7 +6,8 @@
 #include "format/decoding.h"
 #include "fuzz.h"
 
-/* NOLINTBEGIN(readability-identifier-naming,readability-non-const-parameter): libFuzzer declares these. */
+/* NOLINTBEGIN(readability-identifier-naming,readability-non-const-parameter,misc-use-internal-linkage): libFuzzer
+ * declares these. */
 int LLVMFuzzerInitialize(int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,4 +33,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     target.try_input((tw_bytes){(const char *)data, size});
     return 0;
 }
-/* NOLINTEND(readability-identifier-naming,readability-non-const-parameter) */
+/* NOLINTEND(readability-identifier-naming,readability-non-const-parameter,misc-use-internal-linkage) */

@@ -72,8 +72,9 @@ static uint32_t deepen(program *self, step_kind kind, uint32_t step_count) {
     begin(self);
     tw_table *constant = scripted_table(self->plan, FIELDS, 1, "+1 @0");
     uint32_t count = 0;
-    while (count < step_count && (self->table = step(self, kind, constant))) {
-        count++;
+    while (count < step_count && self->table) {
+        self->table = step(self, kind, constant);
+        count += self->table != NULL;
     }
     return count;
 }

@@ -9,7 +9,8 @@
 #include "files/folder.h"
 #include "memory/scarcity.h"
 
-enum { KEY = 1, SHARE, TEXT, WHEN, DOCUMENT, LIST, ARRAY, BLOB, MAX_SINKS = 24 };
+enum { KEY = 1, SHARE, TEXT, WHEN, DOCUMENT, LIST, ARRAY, BLOB };
+enum { MAX_SINKS = 24 };
 
 #define LONG_TEXT "Some text, too long to be inline"
 #define CSV_HEADER "key,share,text,when,document,list,array,blob\n"
@@ -62,12 +63,13 @@ static tw_table *read_as(const char *path, tw_format_kind kind) {
 }
 
 static tw_status wait_for_run(tw_error *err) {
-    pthread_t talker;
-    assert_true(!it.talk || pthread_create(&talker, NULL, it.talk, NULL) == 0);
-    tw_status status = tw_run_wait(it.run, err);
-    if (it.talk) {
-        pthread_join(talker, NULL);
+    if (!it.talk) {
+        return tw_run_wait(it.run, err);
     }
+    pthread_t talker;
+    assert_int_equal(pthread_create(&talker, NULL, it.talk, NULL), 0);
+    tw_status status = tw_run_wait(it.run, err);
+    pthread_join(talker, NULL);
     return it.talking == TW_OUT_OF_MEMORY ? it.talking : status;
 }
 

@@ -53,13 +53,15 @@ static bool refuses(void) {
     void *__wrap_##name parameters;                                                                                    \
     void *__wrap_##name parameters { return refuses() ? NULL : __real_##name(__VA_ARGS__); }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
+ */
 REFUSABLE(malloc, (size_t size), size)
 REFUSABLE(calloc, (size_t count, size_t size), count, size)
 REFUSABLE(realloc, (void *block, size_t size), block, size)
 REFUSABLE(tw_os_map, (size_t size), size)
 REFUSABLE(tw_pages_take, (tw_pages * pages, uint32_t order), pages, order)
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming,misc-use-internal-linkage)
+ */
 
 /* Requests count from 1. */
 static tw_status try_without(const scarce_job *job, uint64_t request, uint64_t *result, tw_error *err) {
