@@ -125,8 +125,9 @@ $(C_SUITES): test-c-%: build-%
 test-c-library: build-plain
 	$(PYTEST) -m c_library tests/project/test_c_library.py
 
+# These mostly wait for servers and other processes, so there are more workers than cores.
 test-python: all $(TOOLS) .venv/.s3-server
-	$(PYTEST) --ignore=tests/random_plans
+	$(PYTEST) --numprocesses=4 --dist=loadfile --ignore=tests/random_plans
 
 test-installs: $(TOOLS)
 	$(PYTEST) -m installs tests/project/test_installs.py
