@@ -83,9 +83,11 @@ lint-ruff:
 lint-mypy: all
 	$(BIN)/mypy
 
-# Assertions stay in, since they tell the analyser what cannot happen.
+# Assertions stay in, since they tell the analyser what cannot happen. By default it would spend most of its time on the
+# last paths of a few functions.
+ANALYSER := $(addprefix --extra-arg=,-UNDEBUG -Xclang -analyzer-config -Xclang max-nodes=15000)
 lint-clang-tidy: build-plain
-	@echo $(filter-out %.h,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" $(BIN)/clang-tidy -p build/plain --quiet --extra-arg=-UNDEBUG
+	@echo $(filter-out %.h,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" $(BIN)/clang-tidy -p build/plain --quiet $(ANALYSER)
 
 format:
 	@$(BIN)/clang-format -i $(C_FILES)
@@ -101,8 +103,13 @@ RANDOM_PLANS = $(PYTEST) --numprocesses=auto --capture=sys tests/random_plans
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 SANITIZED_SCALE ?= 1
-# Large tables take the longest, so each operator gets only its first seed. Several processes are slow too.
+# What `make test` leaves to `make test-long`. Large tables take the longest, so each operator gets only its first seed.
+PLAIN_CASES ?= not operator_on_large or -0]
 SANITIZED_CASES ?= not on_ranks and (not operator_on_large or -0])
+SAMPLE_address ?= 0/3
+SAMPLE_thread ?= 1/6
+# It has one thread at a time, so this sanitizer would only make it slow.
+SKIPPED_thread := crash_test
 RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so
 
@@ -115,12 +122,12 @@ test: $(TOOLS) .venv/.s3-server
 	@$(BIN)/python scripts/run_checks.py $(LINTERS) $(SUITES)
 
 test-long: $(TOOLS)
-	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 SANITIZED_CASES= \
+	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 PLAIN_CASES= SANITIZED_CASES= SAMPLE_address= SAMPLE_thread= \
 		$(BIN)/python scripts/run_checks.py test-installs test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
 
 $(C_SUITES): test-c-%: build-%
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout $$((300 * $${THALWEG_TEST_SCALE:-1})) --no-tests=error \
-		--output-on-failure --output-junit $(REPORT)
+		$(SKIPPED_$*:%=--exclude-regex %) --output-on-failure --output-junit $(REPORT)
 
 test-c-library: build-plain
 	$(PYTEST) -m c_library tests/project/test_c_library.py
@@ -133,7 +140,7 @@ test-installs: $(TOOLS)
 	$(PYTEST) -m installs tests/project/test_installs.py
 
 test-random-plans: all $(TOOLS)
-	$(RANDOM_PLANS)
+	$(RANDOM_PLANS) -k '$(PLAIN_CASES)'
 
 # The interpreter is not instrumented, so the sanitizer is preloaded. Its leak check would report the interpreter's own
 # leaks; the engine's allocator asserts that each run returns every byte.
@@ -143,4 +150,4 @@ $(SANITIZED_RANDOM_PLANS): test-random-plans-%: build-% all
 	$(BIN)/cmake --install build/$* --prefix build/$*/site
 	$(FIXED_ADDRESSES) env LD_PRELOAD=$$($(CC) -print-file-name=$(RUNTIME_$*)) PYTHONPATH=build/$*/site \
 		ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 THALWEG_TEST_SCALE=$(SANITIZED_SCALE) \
-		$(RANDOM_PLANS) -k '$(SANITIZED_CASES)'
+		THALWEG_TEST_SAMPLE=$(SAMPLE_$*) $(RANDOM_PLANS) -k '$(SANITIZED_CASES)'

@@ -27,10 +27,10 @@ static tw_table *stepped_pairs(tw_plan *plan, const char *second_name, tw_steppe
 
 static void step_pair(tw_run *run, tw_stepped *input, int64_t first, int64_t second) {
     const tw_value values[] = {{.kind = TW_INT, .as_int = first}, {.kind = TW_INT, .as_int = second}};
-    tw_step *step = tw_step_create(run);
     uint64_t time = 0;
     tw_error err;
-    require(step, NULL);
+    tw_step *step = tw_step_create(run, &err);
+    require(step, &err);
     require(tw_step_add(step, input, values, false, &err) == TW_OK && tw_run_step(step, NULL, &time, &err) == TW_OK,
             &err);
 }

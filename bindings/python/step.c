@@ -226,10 +226,11 @@ static bool fill(tw_step *step, PyObject *changes, PyObject *elapsed_ms) {
 }
 
 static PyObject *make_step(tw_run *run, PyObject *changes, PyObject *elapsed_ms, PyObject *check) {
-    tw_step *step = tw_step_create(run);
+    tw_error refusal;
+    tw_step *step = tw_step_create(run, &refusal);
     if (!step || !fill(step, changes, elapsed_ms)) {
         tw_step_destroy(step);
-        return step ? NULL : PyErr_NoMemory();
+        return step ? NULL : twpy_raise(&refusal);
     }
     tw_waiting waiting = twpy_waiting(check, 0);
     uint64_t time = 0;

@@ -38,6 +38,9 @@ typedef struct tw_run_options {
     uint32_t chunk_rows;      /* For tests: cuts work this small, and spreads even small commits over the threads. */
     uint32_t disabled_passes; /* For tests: a set of tw_pass. */
 
+    /* For tests of a pipeline: time passes only in tw_step_pass_time(), and each step's commit is 2 after the last. */
+    bool has_still_clock;
+
     /* By default a bad record or a failed computation ends the run. With this it goes to `on_error`, from any thread
      * but one at a time, and the cell becomes an Error or the row is dropped. */
     bool continues_on_error;
@@ -48,8 +51,8 @@ typedef struct tw_run_options {
 
     /* If `on_interrupt` is set, the thread in tw_run_create() or tw_run_wait() calls it whenever `interrupt_descriptor`
      * is readable, even during a commit. It must drain the descriptor, and returns whether to cancel the run. */
-    bool (*on_interrupt)(void *context);
     int interrupt_descriptor;
+    bool (*on_interrupt)(void *context);
 
     /* How long a sink or a static source goes on trying to reach a server that it has lost. 0 for the default. */
     uint64_t patience_ms;
@@ -60,9 +63,6 @@ typedef struct tw_run_options {
     /* The most bytes that the run's allocator hands out, or 0. From 80% of it the run collects garbage sooner and reads
      * less far ahead. A commit that needs more is abandoned, and the run ends with TW_MEMORY_LIMIT. */
     size_t memory_limit;
-
-    /* For tests of a pipeline: time passes only in tw_step_pass_time(), and each step's commit is 2 after the last. */
-    bool has_still_clock;
 
     void *context;
 } tw_run_options;

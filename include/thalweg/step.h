@@ -21,9 +21,9 @@ typedef struct tw_stepped_options {
 /* A source that only steps change, and that never ends. The plan owns `*input`. Fails as plan.h describes. */
 TW_API tw_table *tw_read_steps(tw_plan *plan, const tw_stepped_options *options, tw_stepped **input);
 
-/* Gathers one commit's changes, in one thread at a time. NULL if memory ran out. Before the run is destroyed, the step
- * must go to tw_run_step() or to tw_step_destroy(). */
-TW_API tw_step *tw_step_create(tw_run *run);
+/* Gathers one commit's changes, in one thread at a time. NULL if memory ran out, which `err` describes. Before the run
+ * is destroyed, the step must go to tw_run_step() or to tw_step_destroy(). */
+TW_API tw_step *tw_step_create(tw_run *run, tw_error *err);
 TW_API void tw_step_destroy(tw_step *step);
 
 /* These copy rows. `values` has one for each field, or for a deletion by key, for each of the key's. After a failure

@@ -14,7 +14,8 @@ enum { OWN_HEADER_COUNT = TW_COUNT_OF(OWN_HEADERS), HEADER_ROOM = 64 };
 static tw_status find_field(const char *role, uint32_t column, const tw_field *fields, uint32_t field_count,
                             const tw_field **field, tw_error *err) {
     if (column == 0 || column > field_count) {
-        return tw_fail(err, TW_BAD_VALUE, "%s is column %u, but the fields are 1 to %u", role, column, field_count);
+        tw_fail(err, TW_BAD_VALUE, "%s is column %u, but the fields are 1 to %u", role, column, field_count);
+        return TW_BAD_VALUE;
     }
     *field = &fields[column - 1];
     return TW_OK;
@@ -182,15 +183,15 @@ static tw_status address(const tw_composer *self, const tw_chunk *chunk, uint32_
     return TW_OK;
 }
 
-static tw_status take_payload(const tw_composer *self, const tw_chunk *chunk, uint32_t row, tw_bytes *lines,
+static tw_status take_payload(const tw_composer *self, const tw_chunk *chunk, uint32_t row, tw_bytes *encoded,
                               tw_worker *worker, tw_bytes *payload) {
     if (self->output.payload == TW_PAYLOAD_VALUE) {
         return get_bytes(self, chunk, self->output.value_column, row, worker, payload);
     }
     if (self->output.payload == TW_PAYLOAD_DSV) {
-        return take_dsv_line(lines, self->output.delimiter, chunk->column_count + 1, &worker->scratch, payload);
+        return take_dsv_line(encoded, self->output.delimiter, chunk->column_count + 1, &worker->scratch, payload);
     }
-    *payload = tw_take_json_line(lines);
+    *payload = tw_take_json_line(encoded);
     return TW_OK;
 }
 

@@ -11,17 +11,21 @@ enum {
 
 /* Steps */
 
-static tw_request *create_request(tw_desk *desk, bool is_step) {
+static tw_request *create_request(tw_desk *desk, bool is_step, tw_error *err) {
     tw_request *request = tw_alloc(desk->host->memory, sizeof *request);
     if (request) {
         memset(request, 0, offsetof(tw_request, outcome.message)); /* The texts are most of it. */
         request->desk = desk;
         request->is_step = is_step;
+    } else {
+        *err = (tw_error){0};
+        tw_error_complete(err, TW_OUT_OF_MEMORY);
+        tw_explain_memory_limit(desk->host->memory, NULL, err);
     }
     return request;
 }
 
-tw_step *tw_step_create(tw_run *run) { return create_request(tw_run_desk(run), true); }
+tw_step *tw_step_create(tw_run *run, tw_error *err) { return create_request(tw_run_desk(run), true, err); }
 
 void tw_step_destroy(tw_step *step) {
     if (!step) {
@@ -211,9 +215,9 @@ tw_status tw_run_step(tw_step *step, const tw_waiting *waiting, uint64_t *time, 
 }
 
 tw_status tw_run_catch_up(tw_run *run, const tw_waiting *waiting, uint64_t *time, tw_error *err) {
-    tw_request *request = create_request(tw_run_desk(run), false);
     err->status = TW_OK;
-    return request ? submit(request, waiting, time, err) : tw_error_complete(err, TW_OUT_OF_MEMORY);
+    tw_request *request = create_request(tw_run_desk(run), false, err);
+    return request ? submit(request, waiting, time, err) : err->status;
 }
 
 void tw_run_answer(tw_run *run, tw_question *question) {

@@ -152,7 +152,7 @@ def test_long_queries(tables):
         ("SELECT a FROM t JOIN u ON s = b", TypeError, r"\(str, int\)"),
         ("SELECT k FROM t UNION SELECT s FROM t", TypeError, "int on one side and str"),
         pytest.param("SELECT " + "(" * 5000 + "1" + ")" * 5000, ValueError, "too deeply", id="deep"),
-        pytest.param("SELECT " + "SIGN(" * 20 + "k" + ")" * 20 + " FROM t", ValueError, "operations", id="doubling"),
+        pytest.param("SELECT " + "SIGN(" * 15 + "k" + ")" * 15 + " FROM t", ValueError, "operations", id="doubling"),
     ],
 )
 def test_mistakes(tables, query, error, words):

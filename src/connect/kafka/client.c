@@ -184,7 +184,7 @@ static tw_status ask_within(tw_kafka_client *self, tw_kafka_question *question, 
     uint64_t start_ms = tw_steady_ms();
     tw_retry retry = {0};
     for (int timeout_ms = FIRST_TIMEOUT_MS;; timeout_ms = TW_MIN(2 * timeout_ms, LONGEST_TIMEOUT_MS)) {
-        retry.due_ms = tw_steady_ms() + tw_retry_delay_ms(++retry.failure_count) / 4;
+        retry.due_ms = tw_steady_ms() + (tw_retry_delay_ms(++retry.failure_count) / 4);
         tw_kafka_answer answer = question(self, context, timeout_ms);
         tw_kafka.poll(self->handle, 0);
         TW_TRY(tw_kafka_check(self, err));

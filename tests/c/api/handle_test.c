@@ -57,8 +57,8 @@ static void close_bank(bank *self) {
 
 /* Gives `count` accounts from `first` on the same balance. */
 static tw_status set_balances(bank *self, int64_t first, int64_t count, int64_t balance, tw_error *err) {
-    tw_step *step = tw_step_create(self->run);
-    tw_status status = step ? TW_OK : TW_OUT_OF_MEMORY;
+    tw_step *step = tw_step_create(self->run, err);
+    tw_status status = step ? TW_OK : err->status;
     for (int64_t name = first; status == TW_OK && name < first + count; name++) {
         status = tw_step_add(step, self->input, (tw_value[]){int_value(name), int_value(balance)}, false, err);
     }

@@ -33,6 +33,7 @@ static void using_the_table_makes_a_run_reject(void **state) {
     assert_string_equal(results.text, "+1,3 @0 -1,3 +2,5 @2");
     assert_non_null(strstr(rejected.text, "+error,{\"row\":2},{\"a\":7,\"b\":0} @"));
     assert_null(strchr(rejected.text + 1, '+'));
+    tw_plan_destroy(plan);
 }
 
 static void bad_rows_overrides_the_rest(void **state) {
@@ -45,6 +46,7 @@ static void bad_rows_overrides_the_rest(void **state) {
     tw_error err;
     tw_run_options options = {.continues_on_error = true, .bad_rows = TW_BAD_ROWS_FAIL};
     assert_int_equal(run_plan(plan, &options, &err), TW_DIVISION_BY_ZERO);
+    tw_plan_destroy(plan);
 }
 
 int main(void) {

@@ -44,7 +44,8 @@ static void complete_transaction(void) {
 /* Returns whether the call has its effect. */
 static bool attempt(rd_kafka_error_t **error) {
     static rd_kafka_error_t errors[] = {{false}, {true}};
-    bool is_due = broker.calls_until_fault && --broker.calls_until_fault == 0;
+    bool is_due = broker.calls_until_fault == 1;
+    broker.calls_until_fault -= broker.calls_until_fault > 0;
     bool has_effect =
         !broker.is_dead && (!is_due || broker.fault == TIMES_OUT_BUT_HOLDS || broker.fault == DIES_AFTERWARDS);
     broker.is_dead |= is_due && broker.fault >= FATAL;

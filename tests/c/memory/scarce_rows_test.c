@@ -345,9 +345,9 @@ static void messages(void **state) {
 }
 
 static tw_status take_step(int64_t key, bool is_deletion) {
-    tw_step *step = tw_step_create(it.run);
-    TW_TRY_ALLOC(step);
     tw_error err;
+    tw_step *step = tw_step_create(it.run, &err);
+    TW_TRY_ALLOC(step);
     tw_status status =
         tw_step_add(step, it.stepped, (tw_value[]){int_value(key), str_value(LONG_TEXT)}, is_deletion, &err);
     if (status != TW_OK) {
