@@ -5,7 +5,7 @@ from collections import defaultdict
 import thalweg as pw
 
 from .operators import _join_key, _key_pairs, _keywords, _project, _shaped_like, _where, operator
-from .plan import Plan, Snapshot, Table
+from .plan import Plan, Snapshot, Table, TooLarge
 from .values import ERROR, common_type, optional, stored_as
 
 # Gives a table a universe of its own, so that nothing is known of it and no false promise outlives its operator.
@@ -172,6 +172,9 @@ def join_with_id(plan: Plan) -> Table:
         others = defaultdict(list)
         for row in now.rows(other):
             others[_join_key(row, other, other_keys)].append(row)
+        # The engine makes every pair before it finds that they share an id.
+        if sum(len(others[_join_key(row, own, own_keys)]) for row in now.rows(own)) > 10**6:
+            raise TooLarge
         for row in now.rows(own):
             if matches := others[_join_key(row, own, own_keys)] or [dict.fromkeys(other.columns)] * keeps_all:
                 match = matches[0] if len(matches) == 1 else _missing_row(now, other)

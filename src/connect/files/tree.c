@@ -66,6 +66,7 @@ void tw_tree_release(tw_tree *tree, tw_path_node *node) {
         tw_list_remove(&node->sibling);
         tw_lookup_remove(&tree->nodes, &node->by_path);
         tw_free(tree->nodes.memory, node, node_bytes(node->path));
+        TW_ASSERT(parent); /* The root stays. */
         node = parent;
     }
 }
