@@ -103,8 +103,8 @@ RANDOM_PLANS = $(PYTEST) --numprocesses=auto --capture=sys tests/random_plans
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 SANITIZED_SCALE ?= 1
-# What `make test` leaves to `make test-long`. Large tables take the longest, so each operator gets only its first seed.
-PLAIN_CASES ?= not operator_on_large or -0]
+# What `make test` leaves to `make test-long`. Large tables take the longest, so only the sanitizers draw some.
+PLAIN_CASES ?= not operator_on_large
 SANITIZED_CASES ?= not on_ranks and (not operator_on_large or -0])
 SAMPLE_address ?= 0/3
 SAMPLE_thread ?= 1/6
