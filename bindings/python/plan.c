@@ -144,6 +144,7 @@ static PyMethodDef methods[] = {
     METHOD(wait),
     METHOD(blame_source),
     METHOD(explain),
+    METHOD(report),
     METHOD(close),
     METHOD(catch_up),
     METHOD(stop),

@@ -79,7 +79,9 @@ twpy_plan_method twpy_persist, twpy_set_name, twpy_rows_on_resume;
 /* team.c */
 twpy_plan_method twpy_share_with_team;
 /* run.c */
-twpy_plan_method twpy_start, twpy_wait, twpy_blame_source, twpy_explain, twpy_close;
+twpy_plan_method twpy_start, twpy_wait, twpy_blame_source, twpy_close;
+/* report.c */
+twpy_plan_method twpy_explain, twpy_report;
 /* handle.c, step.c, snapshot.c */
 twpy_plan_method twpy_catch_up, twpy_stop, twpy_state, twpy_ask_when_awaited, twpy_answer;
 twpy_plan_method twpy_read_steps, twpy_step, twpy_keep_readable, twpy_read;

@@ -69,13 +69,15 @@ PyObject *twpy_start(twpy_plan *self, PyObject *args) {
     unsigned long long memory_limit = 0;
     int has_still_clock = false;
     int bad_rows = TW_BAD_ROWS_UNSAID;
-    if (!PyArg_ParseTuple(args, "IIIOiO|OKKpi", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
+    int watch = TW_WATCH_COUNTS;
+    if (!PyArg_ParseTuple(args, "IIIOiO|OKKpii", &options.thread_count, &options.chunk_rows, &options.disabled_passes,
                           &self->on_error, &options.interrupt_descriptor, &self->on_interrupt, &self->on_warning,
-                          &patience_ms, &memory_limit, &has_still_clock, &bad_rows)) {
+                          &patience_ms, &memory_limit, &has_still_clock, &bad_rows, &watch)) {
         return NULL;
     }
     options.patience_ms = patience_ms;
     options.bad_rows = (tw_bad_rows)bad_rows;
+    options.watch = (tw_watch)watch;
     options.memory_limit = memory_limit;
     options.has_still_clock = has_still_clock;
     options.continues_on_error = self->on_error != Py_None;
@@ -123,14 +125,6 @@ PyObject *twpy_blame_source(twpy_plan *self, PyObject *args) {
         self->source_failure = Py_NewRef(exception);
     }
     Py_RETURN_NONE;
-}
-
-PyObject *twpy_explain(twpy_plan *self, PyObject *Py_UNUSED(args)) {
-    if (!self->run) {
-        return twpy_raise_status(TW_CLOSED);
-    }
-    const char *text = tw_run_explain(self->run);
-    return text ? PyUnicode_FromFormat("%s", text) : PyErr_NoMemory();
 }
 
 PyObject *twpy_close(twpy_plan *self, PyObject *Py_UNUSED(args)) {

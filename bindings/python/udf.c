@@ -138,9 +138,10 @@ PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, ui
     int is_deterministic;
     int propagates_none;
     unsigned long long fingerprint;
+    const char *name = NULL;
     twpy_array arguments = TWPY_ARRAY(tw_expr *, twpy_parse_expr);
-    if (!PyArg_ParseTuple(args, "OO&ppO&K|I", &function, twpy_parse_type, &type, &is_deterministic, &propagates_none,
-                          twpy_parse_list, &arguments, &fingerprint, &batch_rows)) {
+    if (!PyArg_ParseTuple(args, "OO&ppO&K|zI", &function, twpy_parse_type, &type, &is_deterministic, &propagates_none,
+                          twpy_parse_list, &arguments, &fingerprint, &name, &batch_rows)) {
         return NULL;
     }
     PyObject *result = NULL;
@@ -153,7 +154,8 @@ PyObject *twpy_declare_udf(twpy_plan *self, PyObject *args, twpy_caller *how, ui
                              .type = type,
                              .is_deterministic = is_deterministic,
                              .propagates_none = propagates_none,
-                             .batch_rows = batch_rows};
+                             .batch_rows = batch_rows,
+                             .name = name};
         result = twpy_wrap_expr(self, tw_expr_udf(self->plan, &definition, arguments.items, arguments.count));
     }
     twpy_array_reset(&arguments);

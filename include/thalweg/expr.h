@@ -59,6 +59,7 @@ typedef struct tw_udf {
     /* Unless this is 0, each call is slow however few rows it has, so a commit's rows are gathered for it. If it is
      * over TW_CHUNK_ROWS, `arguments` can have this many rows. */
     uint32_t batch_rows;
+    const char *name; /* For reports. May be NULL. */
 } tw_udf;
 
 TW_API tw_expr *tw_expr_udf(tw_plan *plan, const tw_udf *udf, tw_expr *const *arguments, uint32_t count);

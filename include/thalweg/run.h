@@ -30,6 +30,9 @@ typedef enum tw_bad_rows {
     TW_BAD_ROWS_REJECT,
 } tw_bad_rows;
 
+/* What a run keeps for report.h. Each adds to the one before. */
+typedef enum tw_watch { TW_WATCH_COUNTS, TW_WATCH_TIMES, TW_WATCH_ROWS } tw_watch;
+
 enum { TW_DEFAULT_PATIENCE_MS = 300000 };
 
 /* All zeros gives the defaults. */
@@ -63,6 +66,7 @@ typedef struct tw_run_options {
     /* The most bytes that the run's allocator hands out, or 0. From 80% of it the run collects garbage sooner and reads
      * less far ahead. A commit that needs more is abandoned, and the run ends with TW_MEMORY_LIMIT. */
     size_t memory_limit;
+    tw_watch watch;
 
     void *context;
 } tw_run_options;

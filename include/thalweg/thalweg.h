@@ -24,6 +24,7 @@
 #include "thalweg/plan.h"
 #include "thalweg/postgres.h"
 #include "thalweg/rejected.h"
+#include "thalweg/report.h"
 #include "thalweg/run.h"
 #include "thalweg/shorthand.h"
 #include "thalweg/snapshot.h"

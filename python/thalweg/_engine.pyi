@@ -163,6 +163,7 @@ class Plan:
         propagates_none: bool,
         arguments: list[_Expr],
         fingerprint: int,
+        name: str | None = ...,
         /,
     ) -> _Expr: ...
     def vector_udf(
@@ -173,6 +174,7 @@ class Plan:
         propagates_none: bool,
         arguments: list[_Expr],
         fingerprint: int,
+        name: str | None,
         batch_rows: int,
         /,
     ) -> _Expr:
@@ -196,6 +198,7 @@ class Plan:
         propagates_none: bool,
         arguments: list[_Expr],
         fingerprint: int,
+        name: str | None = ...,
         /,
     ) -> _Expr: ...
 
@@ -399,12 +402,14 @@ class Plan:
         memory_limit: int = ...,
         has_still_clock: bool = ...,
         bad_rows: int = ...,
+        watch: int = ...,  # A tw_watch.
         /,
     ) -> None: ...
     def share_with_team(self) -> None: ...
     def wait(self) -> None: ...
     def blame_source(self, exception: BaseException, origin: str, /) -> None: ...
-    def explain(self) -> str: ...
+    def explain(self) -> str: ...  # Before `start`, it uses the plan up.
+    def report(self) -> tuple[Any, ...] | None: ...
     def close(self) -> None: ...
 
     # For a handle. `check` is called now and then during a wait, and ends it by raising.

@@ -89,12 +89,22 @@ void tw_condition_wait_ms(tw_condition *condition, tw_mutex *mutex, uint32_t tim
 
 void tw_condition_wake_all(tw_condition *condition) { pthread_cond_broadcast(condition); }
 
-static uint64_t read_ms(clockid_t clock) {
+static uint64_t read_ns(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return ((uint64_t)now.tv_sec * 1000) + ((uint64_t)now.tv_nsec / 1000000);
+    return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
 }
 
-uint64_t tw_wall_ms(void) { return read_ms(CLOCK_REALTIME); }
+uint64_t tw_wall_ms(void) { return read_ns(CLOCK_REALTIME) / 1000000; }
 
-uint64_t tw_steady_ms(void) { return read_ms(CLOCK_MONOTONIC); }
+uint64_t tw_steady_ms(void) { return tw_steady_ns() / 1000000; }
+
+uint64_t tw_steady_ns(void) { return read_ns(CLOCK_MONOTONIC); }
+
+uint64_t tw_coarse_tick(void) {
+#ifdef CLOCK_MONOTONIC_COARSE
+    return read_ns(CLOCK_MONOTONIC_COARSE);
+#else
+    return tw_steady_ms();
+#endif
+}

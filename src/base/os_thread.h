@@ -42,5 +42,8 @@ void tw_condition_wake_all(tw_condition *condition);
 uint64_t tw_wall_ms(void);
 /* Since some moment in the past. Never jumps. */
 uint64_t tw_steady_ms(void);
+uint64_t tw_steady_ns(void);
+/* Changes every few milliseconds, and is the quickest to read. */
+uint64_t tw_coarse_tick(void);
 
 #endif

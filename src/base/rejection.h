@@ -40,8 +40,10 @@ enum { TW_MAX_REJECTED_BYTES = 64 << 10 };
 
 const char *tw_reason_name(tw_reason reason);
 
-/* Gives TW_OK if the run goes on. Otherwise `fault` says why not. */
-TW_MUST_CHECK tw_status tw_workers_reject(tw_workers *workers, tw_error *fault, const tw_rejection *rejection);
+/* Gives TW_OK if the run goes on. Otherwise `fault` says why not. With no `meter`, it counts for the source that has
+ * the fault's origin. */
+TW_MUST_CHECK tw_status tw_workers_reject(tw_workers *workers, tw_meter *meter, tw_error *fault,
+                                          const tw_rejection *rejection);
 /* The same for a fault that it first writes to `worker->error`. */
 TW_PRINTF(5)
 TW_MUST_CHECK tw_status tw_reject(tw_worker *worker, const tw_rejection *rejection, const char *origin,

@@ -99,6 +99,42 @@ uint64_t tw_workers_summarise(tw_workers *workers, bool is_last) {
     return TW_NEVER;
 }
 
+/* For tw_run_report() */
+
+static void keep_latest(tw_reports *self, const tw_error *fault, tw_reason reason) {
+    if (self->latest) {
+        tw_mutex_lock(&self->latest_mutex);
+        self->latest[self->kept_count++ % TW_LATEST_COUNT] = (tw_kept_rejection){reason, *fault};
+        tw_mutex_unlock(&self->latest_mutex);
+    }
+}
+
+tw_status tw_latest_rejections(tw_workers *workers, tw_arena *arena, const tw_rejection_report **out, uint32_t *count) {
+    tw_reports *self = tw_workers_reports(workers);
+    tw_rejection_report *listed = TW_ARRAY(arena, tw_rejection_report, TW_LATEST_COUNT);
+    tw_kept_rejection *copies = TW_ARRAY(arena, tw_kept_rejection, self->latest ? TW_LATEST_COUNT : 0);
+    TW_TRY_ALLOC(listed && copies);
+    *out = listed;
+    tw_mutex_lock(&self->latest_mutex);
+    *count = self->latest ? (uint32_t)TW_MIN(self->kept_count, TW_LATEST_COUNT) : 0;
+    for (uint32_t at = 0; at < *count; at++) {
+        copies[at] = self->latest[(self->kept_count - *count + at) % TW_LATEST_COUNT];
+        listed[at] =
+            (tw_rejection_report){tw_reason_name(copies[at].reason), copies[at].fault.message, copies[at].fault.origin};
+    }
+    tw_mutex_unlock(&self->latest_mutex);
+    return TW_OK;
+}
+
+static void count_for_operator(const tw_reports *self, tw_meter *meter, const tw_error *fault, uint64_t count) {
+    for (const tw_source_meter *source = self->sources; !meter && source; source = source->next) {
+        meter = strncmp(source->origin, fault->origin, sizeof fault->origin - 1) == 0 ? source->meter : NULL;
+    }
+    if (meter) {
+        atomic_fetch_add_explicit(&meter->counts[TW_COUNT_REJECTED], count, memory_order_relaxed);
+    }
+}
+
 /* Reporting */
 
 /* The advice matters more than the end of a long message. */
@@ -119,10 +155,11 @@ static tw_status handle(tw_reports *self, const tw_error *fault, const tw_reject
         return TW_OK;
     }
     count(self, fault, rejection);
+    keep_latest(self, fault, rejection->reason);
     return listener->take && !rejection->is_unlisted ? listener->take(listener->context, fault, rejection) : TW_OK;
 }
 
-tw_status tw_workers_reject(tw_workers *workers, tw_error *fault, const tw_rejection *rejection) {
+tw_status tw_workers_reject(tw_workers *workers, tw_meter *meter, tw_error *fault, const tw_rejection *rejection) {
     tw_reports *self = tw_workers_reports(workers);
     if (!self->options->continues_on_error && rejection->reason != TW_REASON_LATE) {
         if (rejection->reason == TW_REASON_MALFORMED) {
@@ -133,6 +170,7 @@ tw_status tw_workers_reject(tw_workers *workers, tw_error *fault, const tw_rejec
     if (self->is_muted) {
         return TW_OK;
     }
+    count_for_operator(self, meter, fault, rejection->reason == TW_REASON_SEQUEL ? 0 : 1 + (uint64_t)rejection->others);
     tw_mutex_lock(&self->mutex);
     tw_status status = handle(self, fault, rejection);
     tw_mutex_unlock(&self->mutex);
@@ -146,7 +184,7 @@ tw_status tw_reject(tw_worker *worker, const tw_rejection *rejection, const char
     tw_vfail(&worker->error, status, format, arguments);
     va_end(arguments);
     tw_error_set_origin(&worker->error, origin);
-    TW_TRY(tw_workers_reject(worker->all, &worker->error, rejection));
+    TW_TRY(tw_workers_reject(worker->all, tw_current_meter(&worker->metering), &worker->error, rejection));
     worker->error.status = TW_OK;
     return TW_OK;
 }

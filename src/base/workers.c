@@ -19,6 +19,8 @@ enum {
 typedef struct lead_call {
     tw_status (*call)(void *context);
     void *context;
+    const tw_metering *caller;
+    const tw_meter *meter;
     struct lead_call *next;
     tw_status status;
     bool is_done;
@@ -34,6 +36,7 @@ typedef struct {
     tw_task *task;
     void *context;
     size_t count;
+    const tw_meter *meter; /* The lead's. */
     _Atomic size_t next_index;
     uint32_t open_seats; /* How many more threads may join. */
     uint32_t busy_count;
@@ -82,10 +85,13 @@ tw_workers *tw_workers_create(tw_memory *memory, const tw_run_options *options) 
     for (uint32_t index = 0; index < count; index++) {
         members[index].worker = (tw_worker){
             .index = index, .scratch = tw_arena_make(memory), .lasting = tw_arena_make(memory), .all = self};
+        members[index].worker.metering.at = &members[index].worker.metering.idle;
     }
+    tw_workers_set_watch(self, options->watch);
     tw_mutex_init(&self->mutex);
     self->reports.options = &self->options;
     tw_mutex_init(&self->reports.mutex);
+    tw_mutex_init(&self->reports.latest_mutex);
     tw_condition_init(&self->has_job);
     tw_condition_init(&self->lead_has_news);
     tw_condition_init(&self->call_is_done);
@@ -108,6 +114,7 @@ void tw_workers_destroy(tw_workers *workers) {
     tw_condition_destroy(&workers->call_is_done);
     tw_condition_destroy(&workers->lead_has_news);
     tw_condition_destroy(&workers->has_job);
+    tw_mutex_destroy(&workers->reports.latest_mutex);
     tw_mutex_destroy(&workers->reports.mutex);
     tw_mutex_destroy(&workers->mutex);
     tw_free(workers->memory, workers->members, workers->count * sizeof(member));
@@ -118,6 +125,8 @@ uint32_t tw_workers_count(const tw_workers *workers) { return workers->count; }
 
 tw_worker *tw_workers_lead(tw_workers *workers) { return &workers->members[0].worker; }
 
+tw_worker *tw_workers_at(tw_workers *workers, uint32_t index) { return &workers->members[index].worker; }
+
 uint32_t tw_workers_chunk_rows(const tw_workers *workers) {
     uint32_t asked = workers->options.chunk_rows;
     return asked && asked < TW_CHUNK_ROWS ? asked : TW_CHUNK_ROWS;
@@ -127,6 +136,15 @@ void tw_workers_trim(tw_workers *workers) {
     size_t kept_bytes = tw_memory_is_tight(workers->memory) ? KEPT_SCRATCH_BYTES / 16 : KEPT_SCRATCH_BYTES;
     for (uint32_t index = 0; index < workers->started_count; index++) {
         tw_arena_reset(&workers->members[index].worker.scratch, kept_bytes);
+    }
+}
+
+tw_watch tw_workers_watch(const tw_workers *workers) { return workers->options.watch; }
+
+void tw_workers_set_watch(tw_workers *workers, tw_watch watch) {
+    workers->options.watch = watch;
+    for (uint32_t index = 0; index < workers->count; index++) {
+        workers->members[index].worker.metering.may_time = watch >= TW_WATCH_TIMES;
     }
 }
 
@@ -212,7 +230,11 @@ static void *help(void *argument) {
         work->open_seats--;
         work->busy_count++;
         tw_mutex_unlock(&self->mutex);
+        tw_metering *metering = &worker->metering;
+        tw_metering_restart(metering, metering->may_time);
+        tw_switch_meter(metering, tw_meter_like(metering, &tw_workers_lead(self)->metering, work->meter));
         take_tasks(work, worker);
+        tw_switch_meter(metering, &metering->idle);
         tw_mutex_lock(&self->mutex);
         work->open_seats = 0;
         work->busy_count--;
@@ -249,7 +271,10 @@ static void serve_helpers(tw_workers *self, job *work) {
         tw_mutex_unlock(&self->mutex);
         poll_interrupts(self);
         if (asked) {
+            tw_metering *metering = &tw_workers_lead(self)->metering;
+            tw_switch_meter(metering, tw_meter_like(metering, asked->caller, asked->meter));
             asked->status = has_failed ? failure : asked->call(asked->context);
+            tw_switch_meter(metering, &metering->idle);
         }
         tw_mutex_lock(&self->mutex);
         if (asked) {
@@ -261,6 +286,8 @@ static void serve_helpers(tw_workers *self, job *work) {
 
 static tw_status share_tasks(tw_worker *lead, job *work) {
     tw_workers *self = lead->all;
+    tw_metering_time_all(&lead->metering);
+    work->meter = tw_current_meter(&lead->metering);
     tw_mutex_lock(&self->mutex);
     self->job = work;
     tw_condition_wake_all(&self->has_job);
@@ -269,7 +296,9 @@ static tw_status share_tasks(tw_worker *lead, job *work) {
         take_tasks(work, lead);
         tw_mutex_lock(&self->mutex);
     }
+    tw_meter *meter = tw_switch_meter(&lead->metering, &lead->metering.idle);
     serve_helpers(self, work);
+    tw_switch_meter(&lead->metering, meter);
     self->job = NULL;
     tw_mutex_unlock(&self->mutex);
     if (work->failed_index == SIZE_MAX) {
@@ -305,7 +334,8 @@ tw_status tw_call_on_lead(tw_worker *worker, tw_status (*call)(void *context), v
         return call(context);
     }
     tw_workers *self = worker->all;
-    lead_call asked = {.call = call, .context = context};
+    tw_meter *meter = tw_switch_meter(&worker->metering, &worker->metering.idle);
+    lead_call asked = {.call = call, .context = context, .caller = &worker->metering, .meter = meter};
     tw_mutex_lock(&self->mutex);
     *self->calls_end = &asked;
     self->calls_end = &asked.next;
@@ -314,6 +344,7 @@ tw_status tw_call_on_lead(tw_worker *worker, tw_status (*call)(void *context), v
         tw_condition_wait(&self->call_is_done, &self->mutex);
     }
     tw_mutex_unlock(&self->mutex);
+    tw_switch_meter(&worker->metering, meter);
     return asked.status;
 }
 

@@ -5,6 +5,7 @@
 #define TW_BASE_WORKERS_H
 
 #include "base/arena.h"
+#include "base/meter.h"
 #include "thalweg/run.h"
 
 typedef struct tw_workers tw_workers;
@@ -16,6 +17,7 @@ typedef struct {
     tw_arena lasting; /* For what this worker loads once in a run: */
     struct tw_zone_cache *time_zones;
     tw_workers *all;
+    tw_metering metering;
     tw_error error; /* Describes the status that this worker's task returns. */
 } tw_worker;
 
@@ -24,10 +26,16 @@ tw_workers *tw_workers_create(tw_memory *memory, const tw_run_options *options);
 void tw_workers_destroy(tw_workers *workers);
 uint32_t tw_workers_count(const tw_workers *workers);
 tw_worker *tw_workers_lead(tw_workers *workers);
+tw_worker *tw_workers_at(tw_workers *workers, uint32_t index);
 /* The most rows that a chunk should hold. */
 uint32_t tw_workers_chunk_rows(const tw_workers *workers);
 /* Frees what a large commit left in the scratch arenas. */
 void tw_workers_trim(tw_workers *workers);
+
+/* Adds to a count of the operator that it is working for. */
+TW_INLINE void tw_count_work(tw_worker *worker, tw_count count, uint64_t amount) {
+    tw_meter_add(tw_current_meter(&worker->metering), count, amount);
+}
 
 typedef tw_status tw_task(void *context, size_t index, tw_worker *worker);
 
@@ -56,7 +64,11 @@ void tw_workers_serve_interrupts(tw_workers *workers);
 /* Calls the interrupt hook, whose descriptor is readable, and cancels if it says so. */
 void tw_workers_interrupt(tw_workers *workers);
 
+/* The leader's goes for all ranks. For between commits. */
+void tw_workers_set_watch(tw_workers *workers, tw_watch watch);
+
 /* See tw_run_options. */
+tw_watch tw_workers_watch(const tw_workers *workers);
 uint64_t tw_workers_patience_ms(const tw_workers *workers);
 
 /* Whether a fault in the data is only logged, so that Error cells can exist. rejection.h reports one. */

@@ -269,7 +269,7 @@ static tw_status report_row(void *context, int64_t row, const char *fault) {
     tw_rejection malformed = {TW_REASON_MALFORMED, import->first, .column = import->fields[at->field].name};
     malformed.position.number += (uint64_t)(row - changes->array->offset);
     tw_error_set_origin(at->err, import->origin);
-    return at->err->status = tw_workers_reject(import->workers, at->err, &malformed);
+    return at->err->status = tw_workers_reject(import->workers, NULL, at->err, &malformed);
 }
 
 tw_status tw_arrow_import_check_nulls(const tw_arrow_import *import, tw_error *err) {

@@ -61,20 +61,11 @@ static bool is_shown(const tw_scene *scene, const tw_chunk *chunk, uint32_t colu
     return is;
 }
 
-tw_status tw_describe_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, tw_worker *worker,
-                          tw_rejection *rejection) {
-    rejection->is_unlisted = scene->follows_log;
-    if (!chunk || scene->follows_log || !tw_workers_want_details(worker->all)) {
-        return TW_OK;
-    }
-    uint32_t count = scene->field_count - scene->has_positions;
-    if (scene->has_positions && scene->is_observed[count]) {
-        rejection->position = tw_position_at(&chunk->columns[count], row);
-    }
+tw_status tw_row_as_json(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, tw_arena *arena, tw_bytes *out) {
     tw_builder json;
-    TW_TRY(tw_builder_open(&json, USUAL_ROW_BYTES, &worker->scratch));
+    TW_TRY(tw_builder_open(&json, USUAL_ROW_BYTES, arena));
     TW_TRY(tw_builder_add_byte(&json, '{'));
-    for (uint32_t column = 0; column < count; column++) {
+    for (uint32_t column = 0; column < scene->field_count - scene->has_positions; column++) {
         if (is_shown(scene, chunk, column)) {
             const char *name = scene->fields[column].name;
             tw_value value = tw_column_get(&chunk->columns[column], row);
@@ -85,8 +76,21 @@ tw_status tw_describe_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t
         }
     }
     TW_TRY(tw_builder_add_byte(&json, '}'));
-    rejection->row = tw_builder_bytes(&json);
+    *out = tw_builder_bytes(&json);
     return TW_OK;
+}
+
+tw_status tw_describe_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, tw_worker *worker,
+                          tw_rejection *rejection) {
+    rejection->is_unlisted = scene->follows_log;
+    if (!chunk || scene->follows_log || !tw_workers_want_details(worker->all)) {
+        return TW_OK;
+    }
+    uint32_t count = scene->field_count - scene->has_positions;
+    if (scene->has_positions && scene->is_observed[count]) {
+        rejection->position = tw_position_at(&chunk->columns[count], row);
+    }
+    return tw_row_as_json(scene, chunk, row, &worker->scratch, &rejection->row);
 }
 
 tw_status tw_report_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, const char *column, tw_error *fault,
@@ -96,7 +100,7 @@ tw_status tw_report_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t r
     tw_rejection rejection = {.reason = is_new ? TW_REASON_ERROR : TW_REASON_SEQUEL, .column = column};
     tw_arena_mark mark = tw_arena_here(&worker->scratch);
     TW_TRY(tw_describe_row(scene, is_new ? chunk : NULL, row, worker, &rejection));
-    tw_status status = tw_workers_reject(worker->all, fault, &rejection);
+    tw_status status = tw_workers_reject(worker->all, tw_current_meter(&worker->metering), fault, &rejection);
     tw_arena_rewind(&worker->scratch, mark);
     if (status != TW_OK) {
         worker->error = *fault;

@@ -12,6 +12,10 @@ typedef struct {
     bool follows_log;
 } tw_scene;
 
+/* An object of the columns that have values, without ids and positions. */
+TW_MUST_CHECK tw_status tw_row_as_json(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, tw_arena *arena,
+                                       tw_bytes *out);
+
 /* Adds the details that are wanted, which lie in the worker's scratch arena. `chunk` may be NULL. */
 TW_MUST_CHECK tw_status tw_describe_row(const tw_scene *scene, const tw_chunk *chunk, uint32_t row, tw_worker *worker,
                                         tw_rejection *rejection);

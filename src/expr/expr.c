@@ -122,7 +122,9 @@ tw_status tw_make_udf(const tw_expr_maker *maker, const tw_udf *udf, tw_expr *co
     if (udf->propagates_none && !tw_holds_none(udf->type)) {
         return tw_fail(maker->err, TW_BAD_TYPE, "a function that propagates None needs an optional type");
     }
-    return make(maker, (tw_expr){.form = TW_EXPR_UDF, .type = udf->type, .udf = *udf}, arguments, count, out);
+    tw_expr call = {.form = TW_EXPR_UDF, .type = udf->type, .udf = *udf};
+    TW_TRY_ALLOC(!udf->name || (call.udf.name = tw_arena_copy_text(maker->arena, udf->name)));
+    return make(maker, call, arguments, count, out);
 }
 
 void tw_expr_mark_columns(const tw_expr *expr, bool *is_read) {

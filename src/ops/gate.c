@@ -87,8 +87,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
         TW_TRY(tw_waiting_rows_emit(&self->waiting, delays && op->has_ended ? TW_AFTER_ALL : self->taken_until,
                                     delays ? 1 : -1, lead));
     }
-    tw_instant next = op->idle_clock ? tw_schedule_earliest(&self->waiting.schedule) : TW_AFTER_ALL;
-    tw_watermark_finish(&self->watermark, next > INT64_MAX ? next : tw_after((int64_t)next, &op->node->gate.span));
+    tw_watermark_finish(&self->watermark);
     return TW_OK;
 }
 
@@ -105,7 +104,8 @@ static tw_status init(tw_op *op) {
     self->taken_until = TW_BEFORE_ALL;
     TW_TRY(tw_waiting_rows_init(&self->waiting, op, node->gate.basis));
     TW_TRY(tw_op_keeps_bytes(op, &self->taken_until, sizeof self->taken_until));
-    return tw_watermark_init(&self->watermark, op, node->gate.time, 1, node->gate.idle_ms);
+    tw_alarm alarm = {&self->waiting.schedule, {node->gate.span}, node->gate.kind == TW_GATE_DELAY};
+    return tw_watermark_init(&self->watermark, op, node->gate.time, 1, node->gate.idle_ms, alarm);
 }
 
 static void destroy(tw_op *op) {

@@ -29,6 +29,7 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     (void)input;
     hold *self = (hold *)op;
     tw_op_schedule(op);
+    tw_op_count_rows(op, chunk, worker);
     if (self->stripe_count == 1 || chunk->row_count < TW_CHUNK_ROWS / 8) {
         return tw_backlog_add(&self->stripes[0], chunk, worker);
     }

@@ -82,7 +82,7 @@ static tw_status tidy(tw_join_side *side, tw_worker *lead) {
 
 static tw_status finish(tw_op *op, tw_worker *lead) {
     tw_join_op *self = (tw_join_op *)op;
-    if (op->circuit->is_first && self->build->is_preserved) {
+    if (tw_join_minds_never_matched(self)) {
         TW_TRY(tw_key_table_each(&self->build->table, self->method->pad_never_matched, self, lead));
     }
     if (atomic_load_explicit(&self->build_has_changes, memory_order_relaxed)) {

@@ -30,7 +30,7 @@ typedef struct {
     tw_receive *keep;  /* Only stores the rows. */
     tw_receive *apply; /* Emits what follows from them, and stores them if the side is kept. */
     tw_status (*apply_waiting)(tw_join_op *join, tw_worker *lead);
-    tw_entries_step *pad_never_matched; /* For a preserved build side, after the first commit's probes. */
+    tw_entries_step *pad_never_matched; /* After the first commit's probes. */
 } tw_join_method;
 
 struct tw_join_op {
@@ -48,6 +48,27 @@ const tw_join_method *tw_asof_join_method(void);
 
 static inline tw_join_side *tw_facing(const tw_join_side *side) {
     return side == side->owner->build ? side->owner->probe : side->owner->build;
+}
+
+static inline tw_count tw_unmatched_count_of(const tw_join_side *side) {
+    return side == side->owner->sides ? TW_COUNT_UNMATCHED_LEFT : TW_COUNT_UNMATCHED_RIGHT;
+}
+
+/* `entries` are the other side's, for rows that have arrived. */
+static inline void tw_join_count_unmatched(const tw_join_side *side, tw_entry *const *entries, uint32_t count,
+                                           tw_worker *worker) {
+    uint32_t unmatched = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        unmatched += entries[row] == NULL;
+    }
+    tw_count_work(worker, tw_unmatched_count_of(side), unmatched);
+}
+
+/* Whether the first commit is to end with a look at the build side's rows that nothing matched. */
+static inline bool tw_join_minds_never_matched(const tw_join_op *join) {
+    return join->op.circuit->is_first &&
+           (join->build->is_preserved ||
+            (!tw_join_is_timed(join->op.node) && tw_workers_watch(join->op.circuit->workers) >= TW_WATCH_TIMES));
 }
 
 tw_status tw_join_init(tw_op *op);

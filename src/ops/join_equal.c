@@ -40,6 +40,11 @@ static tw_status emit_turns(tw_join_side *arrived, const int8_t *turns, tw_entry
     return emit_matches(arrived, &(tw_chunk){.row_count = count, .weights = weights}, entries, worker);
 }
 
+static tw_status count_never_matched(void *context, const tw_found_rows *found, tw_worker *worker) {
+    tw_count_work(worker, tw_unmatched_count_of(context), found->count);
+    return TW_OK;
+}
+
 static tw_status pad_never_matched(void *context, tw_entry *const *entries, uint32_t count, tw_worker *worker) {
     tw_join_op *self = context;
     tw_entry **unmatched = TW_ARRAY(&worker->scratch, tw_entry *, count);
@@ -47,7 +52,9 @@ static tw_status pad_never_matched(void *context, tw_entry *const *entries, uint
     for (uint32_t at = 0; at < count; at++) {
         unmatched[at] = tw_row_store_is_flagged(entries[at]) || tw_row_store_is_empty(entries[at]) ? NULL : entries[at];
     }
-    return emit_matches(self->probe, &(tw_chunk){.row_count = count}, unmatched, worker);
+    TW_TRY(tw_row_store_walk(&self->build->store, unmatched, count, count_never_matched, self->build, worker));
+    return self->build->is_preserved ? emit_matches(self->probe, &(tw_chunk){.row_count = count}, unmatched, worker)
+                                     : TW_OK;
 }
 
 static tw_status apply(void *context, const tw_chunk *chunk, tw_worker *worker) {
@@ -58,13 +65,14 @@ static tw_status apply(void *context, const tw_chunk *chunk, tw_worker *worker) 
     TW_TRY_ALLOC(entries);
     TW_TRY(tw_join_keys(self, chunk, worker, &keys, &has_error));
     TW_TRY(tw_row_store_find(&tw_facing(self)->store, &keys, entries, worker));
-    bool flags_matches = tw_facing(self)->is_preserved && self->owner->op.circuit->is_first;
+    bool flags_matches = self == self->owner->probe && tw_join_minds_never_matched(self->owner);
     for (uint32_t row = 0; (has_error || flags_matches) && row < chunk->row_count; row++) {
         entries[row] = has_error && has_error[row] ? NULL : entries[row];
         if (flags_matches && entries[row]) {
             tw_row_store_flag(entries[row]);
         }
     }
+    tw_join_count_unmatched(self, entries, chunk->row_count, worker);
     TW_TRY(emit_matches(self, chunk, entries, worker));
     TW_TRY(self->is_preserved ? tw_join_emit_unmatched(self, chunk, (void **)entries, worker) : TW_OK);
     if (!self->is_kept) {

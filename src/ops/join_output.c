@@ -52,6 +52,7 @@ tw_status tw_join_emit(const tw_join_side *side, const tw_chunk *chunk, const tw
         weights[at] = tw_weight_at(chunk, pairs->rows[at]) * (pairs->weights ? pairs->weights[at] : 1);
         out.weights = weights[at] != 1 ? weights : out.weights;
     }
+    tw_count_work(worker, TW_COUNT_PAIRS, chunk->columns && pairs->entries ? pairs->count : 0);
     TW_TRY(take_arrived(side, chunk, pairs, scratch, columns));
     TW_TRY(take_stored(tw_facing(side), pairs, scratch, columns));
     TW_TRY(tw_op_blank_positions(op, columns, pairs->count, scratch));

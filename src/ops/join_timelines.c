@@ -11,6 +11,7 @@ tw_status tw_join_find_timelines(tw_join_side *side, const tw_chunk *chunk, tw_w
     for (uint32_t row = 0; has_error && row < chunk->row_count; row++) {
         out->lines[row] = has_error[row] ? NULL : out->lines[row];
     }
+    tw_join_count_unmatched(side, out->lines, chunk->row_count, worker);
     return tw_instants_of(&chunk->columns[side->timelines.shape.time], chunk->row_count, &worker->scratch, &out->times);
 }
 

@@ -1,13 +1,45 @@
 #include "ops/op.h"
 
+enum { ROWS_WORTH_TIMING = 256 };
+
+TW_INLINE void count_rows(tw_meter *meter, const tw_chunk *chunk) {
+    uint64_t retracted = 0;
+    if (chunk->weights) {
+        for (uint32_t row = 0; row < chunk->row_count; row++) {
+            retracted += (uint64_t)chunk->weights[row] >> 63;
+        }
+        tw_meter_add(meter, TW_COUNT_RETRACTED, retracted);
+    }
+    tw_meter_add(meter, TW_COUNT_INSERTED, chunk->row_count - retracted);
+}
+
+void tw_op_count_rows(const tw_op *op, const tw_chunk *chunk, tw_worker *worker) {
+    count_rows(tw_op_meter(op, worker), chunk);
+}
+
+size_t tw_op_state_bytes(const tw_op *op) {
+    size_t size = op->derived_bytes;
+    for (const tw_kept *kept = op->kept; kept; kept = kept->next) {
+        size += kept->table ? tw_key_table_bytes(kept->table) : 0;
+    }
+    return size;
+}
+
 tw_status tw_emit(tw_op *op, const tw_chunk *chunk, tw_worker *worker) {
     TW_ASSERT(chunk->row_count > 0 && chunk->row_count <= TW_CHUNK_ROWS);
     TW_TRY(tw_check_cancelled(worker));
+    count_rows(tw_op_meter(op, worker), chunk);
+    if (chunk->row_count >= ROWS_WORTH_TIMING) {
+        tw_metering_time_all(&worker->metering);
+    }
+    tw_meter *former = tw_current_meter(&worker->metering);
     tw_arena_mark mark = tw_arena_here(&worker->scratch);
     for (const tw_edge *edge = op->outputs; edge < op->outputs + op->output_count; edge++) {
+        tw_switch_meter(&worker->metering, tw_op_meter(edge->op, worker));
         TW_TRY(edge->op->class->push(edge->op, edge->input, chunk, worker));
         tw_arena_rewind(&worker->scratch, mark);
     }
+    tw_switch_meter(&worker->metering, former);
     return TW_OK;
 }
 

@@ -87,7 +87,9 @@ struct tw_op {
     tw_scene scene;    /* Of its first input. */
     tw_agenda *agenda; /* If it keeps rows for later rounds. */
     tw_idle_clock *idle_clock;
+    const struct tw_watermark *watermark; /* May be NULL. */
     tw_kept *kept;
+    size_t derived_bytes; /* What it holds beside that, and could make again from it. */
     tw_edge *outputs;
     uint32_t output_count;
     bool has_ended;    /* Its sources have. Only what is held back can still reach it. */
@@ -127,6 +129,15 @@ const tw_op_class *tw_recall_class(void);
 const tw_op_class *tw_revise_class(void);
 
 TW_INLINE tw_op *tw_op_of(const tw_op *any, const tw_node *node) { return any->circuit->ops[node->position]; }
+
+TW_INLINE tw_meter *tw_op_meter(const tw_op *op, const tw_worker *worker) {
+    return &worker->metering.meters[op->node->position];
+}
+
+/* tw_emit() does this. It is for an operator whose rows leave in another way. */
+void tw_op_count_rows(const tw_op *op, const tw_chunk *chunk, tw_worker *worker);
+/* For between commits. */
+size_t tw_op_state_bytes(const tw_op *op);
 
 TW_MUST_CHECK tw_status tw_emit(tw_op *op, const tw_chunk *chunk, tw_worker *worker);
 /* Emits the listed rows, which rise, of a chunk that has the operator's own columns. */

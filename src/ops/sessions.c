@@ -209,8 +209,6 @@ static tw_status meet(tw_op *op, bool *is_due, tw_worker *lead) {
 static tw_status finish(tw_op *op, tw_worker *lead) {
     tw_sessions_op *self = (tw_sessions_op *)op;
     tw_key_table *table = &self->instances.keys;
-    const tw_value *gap = &op->node->sessions.max_gap;
-    const tw_value *cutoff = &op->node->sessions.cutoff;
     TW_TRY(tw_flush_staged(table, lead));
     /* A session that closed at an odd time would never be shown, so it waits for the next input. */
     self->last_end = TW_BEFORE_ALL;
@@ -225,9 +223,7 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
     }
     if (self->closes) {
         TW_TRY(tw_schedule_settle(&self->alarms, lead));
-        tw_watermark_finish(&self->watermark, op->idle_clock
-                                                  ? tw_schedule_earliest(&self->alarms) + gap->as_int + cutoff->as_int
-                                                  : TW_AFTER_ALL);
+        tw_watermark_finish(&self->watermark);
     }
     if (tw_is_forgetting(op->circuit)) {
         TW_TRY(tw_backlog_replay(&self->closed, TW_INSERTIONS, true, (tw_receiver){retract, op}, lead));
@@ -262,7 +258,8 @@ static tw_status init(tw_op *op) {
     tw_schedule_init(&self->alarms, shape.key, 0, arena->memory);
     TW_TRY(tw_op_keeps(op, &self->instances.keys));
     TW_TRY(tw_op_keeps_unkeyed(op, &self->alarms.keys, NULL));
-    TW_TRY(tw_watermark_init(&self->watermark, op, shape.time, 1, self->closes ? node->sessions.idle_ms : 0));
+    tw_alarm alarm = {&self->alarms, {node->sessions.max_gap, node->sessions.cutoff}, node->sessions.is_exactly_once};
+    TW_TRY(tw_watermark_init(&self->watermark, op, shape.time, 1, self->closes ? node->sessions.idle_ms : 0, alarm));
     return tw_backlog_init(&self->closed, tw_op_shape(op, node, op->observed), tw_workers_count(op->circuit->workers),
                            arena);
 }

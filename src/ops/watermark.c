@@ -5,7 +5,8 @@
 
 enum { NANOSECONDS_PER_MS = 1000000, SHOWN_ROW_BYTES = 300 };
 
-tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32_t first_shown, uint64_t idle_ms) {
+tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32_t first_shown, uint64_t idle_ms,
+                            tw_alarm alarm) {
     const tw_node *input = op->node->inputs[0];
     uint32_t *shown = TW_ARRAY(op->circuit->arena, uint32_t, input->column_count);
     TW_TRY_ALLOC(shown);
@@ -19,6 +20,7 @@ tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32
         }
     }
     *self = (tw_watermark){.op = op,
+                           .alarm = alarm,
                            .time = time,
                            .idle_ms = idle_ms,
                            .clock.wake_at_ms = TW_NEVER,
@@ -27,6 +29,7 @@ tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32
                            .shape = tw_op_shape(op, input, (tw_column_list){shown, count})};
     self->mover = self->next_mover = tw_batch_make(&self->shape, op->circuit->arena->memory);
     tw_mutex_init(&self->mutex);
+    op->watermark = op->node->kind != TW_NODE_SESSIONS || op->node->sessions.closes ? self : NULL;
     op->idle_clock = idle_ms ? &self->clock : NULL;
     TW_TRY(tw_op_keeps_bytes(op, &self->clock, sizeof self->clock));
     return tw_op_keeps_bytes(op, &self->kept, sizeof self->kept);
@@ -51,6 +54,12 @@ tw_instant tw_watermark_before(const tw_watermark *self) {
 tw_instant tw_watermark_after(const tw_watermark *self) {
     tw_instant before = tw_watermark_before(self);
     return TW_MAX(before, self->greatest);
+}
+
+tw_value tw_watermark_value(const tw_watermark *self, tw_instant mark) {
+    return mark == TW_BEFORE_ALL || mark == TW_AFTER_ALL
+               ? (tw_value){.kind = TW_NONE}
+               : tw_value_of_instant(self->shape.fields[self->time].type.kind, (int64_t)TW_MIN(mark, INT64_MAX));
 }
 
 tw_status tw_watermark_take(tw_watermark *self, const tw_chunk *chunk, tw_worker *worker, const int64_t **times) {
@@ -114,8 +123,7 @@ static tw_status reject(const tw_watermark *self, const tw_chunk *chunk, uint32_
     char room[TW_MESSAGE_BYTES];
     tw_builder text = tw_builder_make(room, sizeof room, &worker->scratch);
     TW_TRY(add_row(self, chunk, row, &text));
-    tw_instant mark = tw_watermark_before(self);
-    tw_value shown = tw_value_of_instant(self->shape.fields[self->time].type.kind, (int64_t)TW_MIN(mark, INT64_MAX));
+    tw_value shown = tw_watermark_value(self, tw_watermark_before(self));
     TW_TRY(tw_builder_add_text(&text, " came too late to be counted in full. The watermark was at "));
     TW_TRY(tw_print_value(&text, &shown));
     TW_TRY(self->mover.row_count ? add_mover(self, &text) : TW_OK);
@@ -159,7 +167,16 @@ tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, 
     return TW_OK;
 }
 
-static uint64_t wake_time(const tw_watermark *self, tw_instant next_due) {
+tw_instant tw_watermark_next_due(const tw_watermark *self) {
+    tw_instant due = tw_schedule_earliest(self->alarm.schedule);
+    for (size_t index = 0; index < TW_COUNT_OF(self->alarm.spans) && due <= INT64_MAX; index++) {
+        due = tw_after((int64_t)due, &self->alarm.spans[index]);
+    }
+    return due;
+}
+
+static uint64_t wake_time(const tw_watermark *self) {
+    tw_instant next_due = tw_watermark_next_due(self);
     if (next_due > INT64_MAX || self->kept.mark == TW_BEFORE_ALL) {
         return TW_NEVER;
     }
@@ -167,7 +184,8 @@ static uint64_t wake_time(const tw_watermark *self, tw_instant next_due) {
     return self->kept.last_input_ms + (uint64_t)TW_MAX(wait_ms, (tw_instant)self->idle_ms);
 }
 
-void tw_watermark_finish(tw_watermark *self, tw_instant next_due) {
+void tw_watermark_finish(tw_watermark *self) {
+    self->moved_at_ms = self->greatest > self->kept.mark ? tw_steady_ms() : self->moved_at_ms;
     self->kept.mark = tw_watermark_after(self);
     if (tw_watermark_has_input(self)) {
         self->kept.at_last_input = self->kept.mark;
@@ -180,5 +198,5 @@ void tw_watermark_finish(tw_watermark *self, tw_instant next_due) {
         self->next_mover = former;
         tw_batch_clear(&self->next_mover);
     }
-    self->clock.wake_at_ms = self->idle_ms ? wake_time(self, next_due) : TW_NEVER;
+    self->clock.wake_at_ms = self->idle_ms ? wake_time(self) : TW_NEVER;
 }

@@ -4,10 +4,20 @@
 
 #include "base/os_thread.h"
 #include "ops/op.h"
+#include "state/schedule.h"
 #include "value/instant.h"
 
+/* The operator has something to do once the watermark is both spans past the earliest time in the schedule. */
 typedef struct {
+    const tw_schedule *schedule;
+    tw_value spans[2];
+    bool releases_results;
+} tw_alarm;
+
+typedef struct tw_watermark {
     tw_op *op;
+    tw_alarm alarm;
+    uint64_t moved_at_ms;
     uint32_t time; /* The column, of the operator's first input. */
     uint64_t idle_ms;
     tw_idle_clock clock;
@@ -25,7 +35,7 @@ typedef struct {
 
 /* It must not move. Reports leave out the input's columns before `first_shown`. */
 TW_MUST_CHECK tw_status tw_watermark_init(tw_watermark *self, tw_op *op, uint32_t time, uint32_t first_shown,
-                                          uint64_t idle_ms);
+                                          uint64_t idle_ms, tw_alarm alarm);
 /* Also takes one that is all zeros. */
 void tw_watermark_free(tw_watermark *self);
 
@@ -46,7 +56,11 @@ TW_MUST_CHECK tw_status tw_watermark_reject(const tw_watermark *self, const tw_c
 /* For an operator's meet(): takes the greatest time that any rank has had. Sets each flag if any rank has set it. */
 TW_MUST_CHECK tw_status tw_watermark_meet(tw_watermark *self, bool *is_due, bool *other_flag, tw_worker *lead);
 
-/* Ends a commit. `next_due` is the mark at which the operator would have something to emit, or TW_AFTER_ALL. */
-void tw_watermark_finish(tw_watermark *self, tw_instant next_due);
+/* Ends a commit. The alarm's schedule is settled. */
+void tw_watermark_finish(tw_watermark *self);
+/* When its alarm goes off, or TW_AFTER_ALL. For between commits. */
+tw_instant tw_watermark_next_due(const tw_watermark *self);
+/* As a value of its column. None for what lies before or after all. */
+tw_value tw_watermark_value(const tw_watermark *self, tw_instant mark);
 
 #endif

@@ -126,14 +126,10 @@ static tw_status insert_new(void *context, tw_entry *const *touched, uint32_t co
 }
 
 /* Only datetimes move with the clock, so these are whole numbers. */
-static tw_instant next_due(const window_group *self) {
+static tw_alarm alarm_of(const window_group *self) {
     const tw_planned_windows *planned = self->planned;
-    if (!planned->idle_ms) {
-        return TW_AFTER_ALL;
-    }
-    tw_instant wait = planned->is_exactly_once ? (tw_instant)planned->grid.duration.as_int + planned->cutoff.as_int
-                                               : planned->delay.as_int;
-    return tw_schedule_earliest(&self->held) + wait;
+    return planned->is_exactly_once ? (tw_alarm){&self->held, {planned->grid.duration, planned->cutoff}, true}
+                                    : (tw_alarm){&self->held, {planned->delay}, true};
 }
 
 static tw_status follow_behavior(window_group *self, tw_worker *lead) {
@@ -148,7 +144,7 @@ static tw_status follow_behavior(window_group *self, tw_worker *lead) {
     TW_TRY(tw_schedule_settle(&self->held, lead));
     TW_TRY(tw_schedule_settle(&self->open, lead));
     TW_TRY(tw_schedule_take_keys(&self->open, self->last_closed, windows, drop_closed, self, lead));
-    tw_watermark_finish(&self->watermark, next_due(self));
+    tw_watermark_finish(&self->watermark);
     return tw_key_table_tidy(windows, lead);
 }
 
@@ -190,7 +186,8 @@ static tw_status init(tw_op *op) {
     tw_schedule_init(&self->open, key, 0, arena->memory);
     TW_TRY(tw_op_keeps_unkeyed(op, &self->held.keys, NULL));
     TW_TRY(tw_op_keeps_unkeyed(op, &self->open.keys, NULL));
-    TW_TRY(tw_watermark_init(&self->watermark, op, self->planned->time, TW_WINDOW_END + 1, self->planned->idle_ms));
+    TW_TRY(tw_watermark_init(&self->watermark, op, self->planned->time, TW_WINDOW_END + 1, self->planned->idle_ms,
+                             alarm_of(self)));
     return tw_group_table_init(&self->slices, key, self->group.reducers.accumulators,
                                self->group.reducers.accumulator_count, (tw_layout){0},
                                tw_workers_count(op->circuit->workers), arena);

@@ -8,8 +8,6 @@
 TW_MUST_CHECK tw_status tw_settle_bad_rows(tw_plan *plan, tw_run_options *options);
 /* Runs them all. The plan is sorted, and its sources' facts are set. */
 TW_MUST_CHECK tw_status tw_optimise(tw_plan *plan, const tw_run_options *options);
-/* Describes an optimised plan, a line per node. */
-TW_MUST_CHECK tw_status tw_explain(const tw_plan *plan, tw_buffer *out);
 
 /* Only for a run that ends at its first failure. */
 TW_MUST_CHECK tw_status tw_remove_guards(tw_plan *plan);

@@ -103,15 +103,21 @@ void tw_crew_close(tw_crew *self, const tw_error *outcome, tw_worker *lead) {
 
 typedef struct {
     uint64_t time, uptime_ms;
-    uint16_t is_first, is_redone, is_resuming, may_retract;
+    uint8_t is_first, is_redone, is_resuming, may_retract;
+    uint32_t watch;
 } commit_head;
 
 static tw_idle_clock *shared_clock_of(const tw_op *op) { return op->meets ? op->idle_clock : NULL; }
 
 static tw_status save_commit(const tw_dataflow *flow, tw_buffer *out) {
     const tw_circuit *circuit = &flow->circuit;
-    commit_head head = {circuit->time,      circuit->uptime_ms,   circuit->is_first,
-                        circuit->is_redone, circuit->is_resuming, circuit->may_retract};
+    commit_head head = {circuit->time,
+                        circuit->uptime_ms,
+                        circuit->is_first,
+                        circuit->is_redone,
+                        circuit->is_resuming,
+                        circuit->may_retract,
+                        tw_workers_watch(circuit->workers)};
     TW_TRY(tw_buffer_append(out, &head, sizeof head));
     for (size_t word = 0; word < tw_op_words(flow); word++) {
         uint64_t ended = 0;
@@ -136,6 +142,7 @@ static void load_commit(tw_dataflow *flow, tw_saved order) {
     circuit->is_redone = head->is_redone;
     circuit->is_resuming = head->is_resuming;
     circuit->may_retract = head->may_retract;
+    tw_workers_set_watch(circuit->workers, (tw_watch)head->watch);
     const uint64_t *due_and_ended = tw_saved_take(&order, 2 * tw_op_words(flow) * sizeof(uint64_t));
     for (uint32_t position = 0; position < flow->op_count; position++) {
         tw_op *op = circuit->ops[position];
@@ -215,6 +222,7 @@ static tw_status obey_compute(tw_crew *self, tw_saved order, tw_worker *lead) {
     }
     TW_TRY(tw_crew_poll_due_sources(self, lead));
     tw_expect_first_meetings(flow);
+    tw_monitor_begin_commit(&flow->monitor, lead);
     TW_TRY(tw_dataflow_compute(flow, lead));
     TW_TRY(send_account(self, &lead->error));
     TW_TRY(tw_post_swap(&self->post, lead));
@@ -282,6 +290,8 @@ static tw_status obey(tw_crew *self, tw_order kind, tw_saved order, tw_worker *l
         return tw_crew_obey_load(self, order, lead);
     case TW_ORDER_END_LOADING:
         return tw_crew_obey_end_loading(self, order, lead);
+    case TW_ORDER_REPORT:
+        return tw_monitor_answer(self->flow, lead);
     default:
         return TW_OK;
     }

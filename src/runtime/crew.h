@@ -75,6 +75,7 @@ typedef enum {
     TW_ORDER_SAVE,
     TW_ORDER_LOAD,
     TW_ORDER_END_LOADING,
+    TW_ORDER_REPORT,
     TW_ORDER_STOP
 } tw_order;
 

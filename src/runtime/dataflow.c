@@ -141,6 +141,7 @@ tw_status tw_dataflow_open(tw_dataflow *flow, tw_plan *plan, tw_host *host) {
     flow->sinks = TW_ARRAY(&plan->arena, tw_op *, tw_node_count(&plan->sinks));
     TW_TRY_ALLOC(flow->expected && flow->circuit.due && flow->circuit.due_when_forgetting && flow->circuit.ops &&
                  flow->sources && flow->sinks);
+    TW_TRY(tw_monitor_open(flow));
     for (uint32_t index = 0; index < count; index++) {
         TW_TRY(add_op(flow, tw_node_at(&plan->order, index)));
         tw_op_schedule(flow->circuit.ops[index]);
@@ -167,6 +168,7 @@ tw_status tw_dataflow_open_sinks(tw_dataflow *flow, tw_worker *lead) {
 }
 
 void tw_dataflow_close(tw_dataflow *flow) {
+    tw_monitor_close(&flow->monitor);
     for (uint32_t index = 0; index < flow->op_count; index++) {
         if (flow->circuit.ops[index]->class->destroy) {
             flow->circuit.ops[index]->class->destroy(flow->circuit.ops[index]);
@@ -183,14 +185,17 @@ void tw_dataflow_close(tw_dataflow *flow) {
 static tw_status finish_op(tw_op *op, bool *is_due, tw_worker *lead) {
     tw_arena_mark mark = tw_arena_here(&lead->scratch);
     tw_workers_expect_calls(lead->all, op->leads_to_udf);
+    tw_switch_meter(&lead->metering, tw_op_meter(op, lead));
     tw_status status = op->meets ? op->class->meet(op, is_due, lead) : TW_OK;
     status = status == TW_OK && *is_due && op->class->finish ? op->class->finish(op, lead) : status;
     for (uint32_t index = 0; op->circuit->is_first && status == TW_OK && index < op->output_count; index++) {
         const tw_edge *edge = &op->outputs[index];
         tw_workers_expect_calls(lead->all, false);
+        tw_switch_meter(&lead->metering, tw_op_meter(edge->op, lead));
         status =
             edge->op->class->end_first_input ? edge->op->class->end_first_input(edge->op, edge->input, lead) : TW_OK;
     }
+    tw_switch_meter(&lead->metering, &lead->metering.idle);
     tw_arena_rewind(&lead->scratch, mark);
     return tw_op_blame(op, status, lead);
 }
@@ -257,11 +262,13 @@ static tw_status commit(tw_dataflow *flow, tw_worker *lead) {
         TW_TRY(tw_sink_op_defer(flow->sinks[index], flow->computed_time, lead));
     }
     flow->computed_time = flow->circuit.time;
+    tw_monitor_begin_commit(&flow->monitor, lead);
     TW_TRY(flow->crew ? tw_crew_compute(flow->crew, lead) : tw_dataflow_compute(flow, lead));
     flow->circuit.is_first = false;
     for (uint32_t index = 0; !flow->defers_publishing && index < flow->sink_count; index++) {
         TW_TRY(tw_op_blame(flow->sinks[index], tw_sink_op_publish(flow->sinks[index], lead), lead));
     }
+    tw_monitor_end_commit(&flow->monitor, lead);
     return TW_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "connect/source.h"
 #include "ops/op.h"
 #include "persist/journal.h"
+#include "runtime/monitor.h"
 
 typedef struct tw_source_op tw_source_op;
 
@@ -32,8 +33,9 @@ struct tw_source_op {
     uint64_t quiet_since_ms, ask_at_ms;
 };
 
-typedef struct {
+typedef struct tw_dataflow {
     tw_circuit circuit;
+    tw_monitor monitor;
     const tw_plan *plan;
 
     uint32_t op_count;

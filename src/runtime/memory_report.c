@@ -1,30 +1,8 @@
 #include "runtime/memory_report.h"
 
+#include "plan/explain.h"
+
 enum { LISTED_COUNT = 5 };
-
-static size_t kept_bytes(const tw_op *op) {
-    size_t size = 0;
-    for (const tw_kept *kept = op->kept; kept; kept = kept->next) {
-        size += kept->table ? tw_key_table_bytes(kept->table) : 0;
-    }
-    return size;
-}
-
-static bool has_forgetting_input(const tw_node *node) {
-    bool forgets = false;
-    for (uint32_t index = 0; index < node->input_count; index++) {
-        forgets |= node->inputs[index]->facts.forgetting_depth > 0;
-    }
-    return forgets;
-}
-
-/* Whether it goes by event time, and so could let old rows go, but does not. */
-static bool lacks_cutoff(const tw_node *node) {
-    bool keeps_all = (node->kind == TW_NODE_GROUP && node->group.windows && !node->group.windows->closes) ||
-                     (node->kind == TW_NODE_SESSIONS && !node->sessions.closes) ||
-                     (node->kind == TW_NODE_JOIN && tw_join_is_timed(node));
-    return keeps_all && !node->facts.is_finite && !has_forgetting_input(node);
-}
 
 static const char *kind_of(const tw_node *node) {
     if (node->kind == TW_NODE_GROUP && node->group.windows) {
@@ -45,9 +23,9 @@ static void append_size(tw_error *err, size_t size) {
 static void append_op(tw_error *err, const tw_op *op) {
     const tw_node *node = op->node;
     tw_error_append(err, "\n  ");
-    append_size(err, kept_bytes(op));
+    append_size(err, tw_op_state_bytes(op));
     tw_error_append(err, " in the %s%s%s%s", kind_of(node), node->origin ? " at " : "",
-                    node->origin ? node->origin : "", lacks_cutoff(node) ? ", with no cutoff" : "");
+                    node->origin ? node->origin : "", tw_node_lacks_cutoff(node) ? ", with no cutoff" : "");
 }
 
 static bool is_listed(const tw_op *op, const tw_op *const *listed) {
@@ -65,7 +43,7 @@ static void list_operators(const tw_dataflow *flow, tw_error *err) {
         size_t largest_bytes = 0;
         for (uint32_t index = 0; index < flow->op_count; index++) {
             const tw_op *op = flow->circuit.ops[index];
-            size_t size = is_listed(op, listed) ? 0 : kept_bytes(op);
+            size_t size = is_listed(op, listed) ? 0 : tw_op_state_bytes(op);
             largest = size > largest_bytes ? op : largest;
             largest_bytes = TW_MAX(size, largest_bytes);
         }
@@ -76,7 +54,7 @@ static void list_operators(const tw_dataflow *flow, tw_error *err) {
     }
     for (uint32_t index = 0; index < flow->op_count; index++) {
         const tw_op *op = flow->circuit.ops[index];
-        if (lacks_cutoff(op->node) && !is_listed(op, listed)) {
+        if (tw_node_lacks_cutoff(op->node) && !is_listed(op, listed)) {
             append_op(err, op);
         }
     }

@@ -5,6 +5,7 @@
 #include "thalweg/run.h"
 
 #include "base/os_wait.h"
+#include "plan/explain.h"
 #include "plan/passes.h"
 #include "runtime/crew.h"
 #include "runtime/desk.h"
@@ -60,17 +61,27 @@ static void fail(tw_host *host, const tw_error *error) {
     tw_workers_cancel(host->workers);
 }
 
+static tw_status poll_and_note(tw_run *run, bool is_driver, tw_outlook *outlook) {
+    tw_dataflow *flow = &run->scheduler.flow;
+    TW_TRY(tw_desk_poll(&run->desk, is_driver, lead_of(run), outlook));
+    return outlook->has_ended || atomic_load_explicit(&flow->monitor.is_wanted, memory_order_relaxed)
+               ? tw_monitor_note(flow, outlook->has_ended, lead_of(run))
+               : TW_OK;
+}
+
 /* Makes a commit, and more until tw_steady_ms() reaches `until_ms`, for the thread that owns the engine. Then gives the
  * engine up. */
 static void commit_and_leave(tw_run *run, uint64_t until_ms, bool is_driver) {
     tw_worker *lead = lead_of(run);
     tw_outlook outlook = {0};
     tw_status status = tw_check_cancelled(lead);
-    for (bool is_first = true;
-         status == TW_OK && (status = tw_desk_poll(&run->desk, is_driver, lead, &outlook)) == TW_OK &&
-         outlook.can_commit && (is_first || (until_ms && tw_steady_ms() < until_ms));
+    for (bool is_first = true; status == TW_OK && (status = poll_and_note(run, is_driver, &outlook)) == TW_OK &&
+                               outlook.can_commit && (is_first || (until_ms && tw_steady_ms() < until_ms));
          is_first = false) {
         status = tw_scheduler_commit(&run->scheduler, lead);
+    }
+    if (status != TW_OK) {
+        tw_monitor_stop(&run->scheduler.flow.monitor, lead);
     }
     uint64_t poll_at_ms = outlook.can_commit ? 0 : outlook.poll_at_ms;
     bool has_called_back =
@@ -196,8 +207,7 @@ void tw_run_cancel(tw_run *run) {
 
 /* Starting and ending */
 
-static tw_status describe_sources(tw_run *run, tw_error *err) {
-    const tw_plan *plan = run->plan;
+static tw_status describe_sources(const tw_plan *plan, bool *has_one_live_input, tw_error *err) {
     uint32_t live_count = 0;
     bool can_be_adopted = false;
     for (uint32_t index = 0; index < tw_node_count(&plan->order); index++) {
@@ -214,7 +224,7 @@ static tw_status describe_sources(tw_run *run, tw_error *err) {
         live_count += !node->source.facts.is_finite;
         can_be_adopted |= node->source.facts.can_be_adopted;
     }
-    run->has_one_live_input = live_count == 1 && can_be_adopted;
+    *has_one_live_input = live_count == 1 && can_be_adopted;
     return TW_OK;
 }
 
@@ -243,7 +253,7 @@ static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     tw_workers_serve_interrupts(run->host.workers); /* Opening a connector may wait for its server. */
     TW_TRY(tw_bell_open(&run->bell, err));
     TW_TRY(tw_plan_sort(plan));
-    TW_TRY(tw_crew_follows(&run->crew) ? TW_OK : describe_sources(run, err));
+    TW_TRY(tw_crew_follows(&run->crew) ? TW_OK : describe_sources(plan, &run->has_one_live_input, err));
     tw_persistor *persistor = options->persistence ? &run->persistor : NULL;
     TW_TRY(persistor ? tw_persistor_prepare(persistor, plan, options->persistence, &run->host, err) : TW_OK);
     run->scheduler.persistor = persistor;
@@ -271,8 +281,7 @@ static tw_status start(tw_run *run, tw_run_options *options, tw_error *err) {
     return TW_OK;
 }
 
-tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **out, tw_error *err) {
-    *out = NULL;
+static tw_status claim(tw_plan *plan, tw_error *err) {
     *err = plan->error;
     TW_TRY(err->status);
     if (plan->has_run) {
@@ -280,6 +289,12 @@ tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **o
     }
     TW_TRY(tw_plan_check_stack(plan, err));
     plan->has_run = true;
+    return TW_OK;
+}
+
+tw_status tw_run_create(tw_plan *plan, const tw_run_options *options, tw_run **out, tw_error *err) {
+    *out = NULL;
+    TW_TRY(claim(plan, err));
     tw_run *run = TW_ZEROS(&plan->arena, tw_run, 1);
     if (!run) {
         return tw_error_complete(err, TW_OUT_OF_MEMORY);
@@ -336,11 +351,23 @@ void tw_run_destroy(tw_run *run) {
     tw_mutex_destroy(&run->mutex);
 }
 
-const char *tw_run_explain(tw_run *run) {
-    tw_buffer text = tw_buffer_make(run->plan->memory);
-    const char *kept = tw_explain(run->plan, &text) == TW_OK ? tw_arena_copy_text(&run->plan->arena, text.data) : NULL;
-    tw_buffer_free(&text);
-    return kept;
+const char *tw_run_explain(tw_run *run) { return tw_explain(run->plan, &run->plan->arena); }
+
+static tw_status explain_alone(tw_plan *plan, const char **out) {
+    tw_run_options options = {0};
+    TW_TRY(claim(plan, &plan->error));
+    TW_TRY(tw_settle_bad_rows(plan, &options));
+    TW_TRY(tw_plan_sort(plan));
+    TW_TRY(describe_sources(plan, &(bool){false}, &plan->error));
+    TW_TRY(tw_optimise(plan, &options));
+    TW_TRY_ALLOC(*out = tw_explain(plan, &plan->arena));
+    return TW_OK;
+}
+
+const char *tw_plan_explain(tw_plan *plan) {
+    const char *text = NULL;
+    plan->error.status = tw_error_complete(&plan->error, explain_alone(plan, &text));
+    return text;
 }
 
 size_t tw_run_memory_bytes(const tw_run *run) { return tw_memory_used_bytes(run->plan->memory); }

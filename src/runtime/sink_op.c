@@ -3,6 +3,7 @@
 #include "base/os_thread.h"
 #include "connect/sink.h"
 #include "runtime/kept_table.h"
+#include "runtime/latest.h"
 #include "state/backlog.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     tw_batch deferred;    /* The changes of earlier commits that are not published yet, in order... */
     tw_buffer commits;    /* ...and a deferred_commit for each. */
     tw_kept_table *table; /* If the sink wants snapshots. */
+    tw_latest *latest;    /* If rows are watched. */
     bool takes_flushes;
     uint64_t flush_at_ms;
 } sink_op;
@@ -49,6 +51,8 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     if (sound.row_count == 0) {
         return TW_OK;
     }
+    tw_op_count_rows(op, &sound, worker);
+    TW_TRY(self->latest ? tw_latest_add(self->latest, &sound) : TW_OK);
     if (!atomic_load_explicit(&self->has_changes, memory_order_relaxed)) {
         atomic_store_explicit(&self->has_changes, true, memory_order_relaxed);
     }
@@ -142,15 +146,25 @@ static tw_status write_chunk(void *context, const tw_chunk *chunk, tw_worker *wo
     return write_at(context, chunk, ((sink_op *)context)->op.circuit->time, worker);
 }
 
-tw_status tw_sink_op_publish(tw_op *op, tw_worker *lead) {
-    sink_op *self = (sink_op *)op;
+static tw_status publish(sink_op *self, tw_worker *lead) {
     TW_TRY(self->commits.size ? publish_deferred(self, lead) : TW_OK);
     if (!has_changes(self)) {
         return TW_OK;
     }
     note_publishing(self);
     TW_TRY(take_held(self, write_chunk, lead));
-    return self->sink->class->publish(self->sink, op->circuit->time, &lead->error);
+    return self->sink->class->publish(self->sink, self->op.circuit->time, &lead->error);
+}
+
+tw_status tw_sink_op_publish(tw_op *op, tw_worker *lead) {
+    tw_switch_meter(&lead->metering, tw_op_meter(op, lead));
+    tw_status status = publish((sink_op *)op, lead);
+    tw_switch_meter(&lead->metering, &lead->metering.idle);
+    return status;
+}
+
+tw_status tw_sink_op_show_latest(tw_op *op, tw_gauges *out, tw_worker *lead) {
+    return ((sink_op *)op)->latest ? tw_latest_show(((sink_op *)op)->latest, out, lead) : TW_OK;
 }
 
 tw_status tw_sink_op_settle(tw_op *op, tw_buffer *position, tw_worker *lead) {
@@ -225,6 +239,7 @@ static tw_status init(tw_op *op) {
     sink_op *self = (sink_op *)op;
     self->deferred = tw_batch_make(&self->held.shape, op->circuit->arena->memory);
     self->commits = tw_buffer_make(op->circuit->arena->memory);
+    TW_TRY(tw_workers_watch(op->circuit->workers) == TW_WATCH_ROWS ? tw_latest_create(op, &self->latest) : TW_OK);
     TW_TRY(node->sink.is_snapshot ? tw_kept_table_create(op, &self->table) : TW_OK);
     return tw_backlog_init(&self->held, tw_op_shape(op, node, op->observed), tw_workers_count(op->circuit->workers),
                            op->circuit->arena);
@@ -235,6 +250,7 @@ static void destroy(tw_op *op) {
     if (self->sink && self->sink->class->close) {
         self->sink->class->close(self->sink);
     }
+    tw_latest_free(self->latest);
     tw_kept_table_free(self->table);
     tw_backlog_free(&self->held);
     tw_batch_free(&self->deferred);

@@ -3,7 +3,7 @@
 #ifndef TW_RUNTIME_SINK_OP_H
 #define TW_RUNTIME_SINK_OP_H
 
-#include "ops/op.h"
+#include "runtime/monitor.h"
 
 const tw_op_class *tw_sink_op_class(void);
 
@@ -18,6 +18,8 @@ TW_MUST_CHECK tw_status tw_sink_op_settle(tw_op *op, tw_buffer *position, tw_wor
 uint64_t tw_sink_op_flush_at_ms(const tw_op *op);
 /* Does nothing if so. */
 TW_MUST_CHECK tw_status tw_sink_op_flush(tw_op *op, tw_worker *lead);
+/* Does nothing unless rows are watched. */
+TW_MUST_CHECK tw_status tw_sink_op_show_latest(tw_op *op, tw_gauges *out, tw_worker *lead);
 /* Its sources have ended. Later calls do nothing. */
 TW_MUST_CHECK tw_status tw_sink_op_end(tw_op *op, tw_worker *lead);
 

@@ -55,7 +55,8 @@ class UdfCall(Call):
             readers = _vectors.readers_for(self._form, self._function, dtypes, gives_none, self._is_cached)
 
         def emit(plan: Plan, built: list[_Expr]) -> _Expr:
-            options = dtype.for_engine, self._is_deterministic, gives_none, built, fingerprint(plan, *behaviour)
+            hashed = fingerprint(plan, *behaviour)
+            options = dtype.for_engine, self._is_deterministic, gives_none, built, hashed, self._function
             if self._form:
                 context = context_of(plan) if self._is_async else None
                 vectorised = _vectors.Vectorised(self._callable, readers, dtype, self._max_batch_size, context)

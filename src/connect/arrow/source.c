@@ -71,6 +71,7 @@ static tw_status emit_from_batch(arrow_source *self, uint64_t *at, uint64_t end,
         tw_position first = {TW_AT_ROW, .number = *at + 1, .source = self->source.label};
         TW_TRY(self->source.wants_positions ? tw_add_row_numbers(&chunk, first, scratch) : TW_OK);
         TW_TRY(self->out.receive(self->out.context, &chunk, worker));
+        tw_count_work(worker, TW_COUNT_WORK_DONE, count);
         *at += count;
     }
     return TW_OK;
@@ -89,6 +90,7 @@ static tw_status emit_part(void *context, size_t index, tw_worker *worker) {
 static tw_status read_batches(tw_source *source, tw_receiver out, tw_worker *lead) {
     arrow_source *self = (arrow_source *)source;
     self->out = out;
+    tw_count_work(lead, TW_COUNT_WORK_PLANNED, row_count(self));
     self->task_rows = (uint64_t)CHUNKS_PER_TASK * tw_workers_chunk_rows(lead->all);
     return tw_run_tasks(lead, (row_count(self) + self->task_rows - 1) / self->task_rows,
                         source->keeps_order ? 0 : row_count(self), emit_part, self);

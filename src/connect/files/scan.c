@@ -380,6 +380,7 @@ static tw_status run_task(void *context, size_t task, tw_worker *worker) {
     do {
         TW_TRY(read_range(self, reading, index++, &is_finished, worker));
     } while (index >= reading->range_count && !is_finished);
+    tw_count_work(worker, TW_COUNT_WORK_DONE, 1);
     tw_mutex_lock(&self->mutex);
     bool is_last_out = ++reading->ended_count == reading->range_count;
     tw_mutex_unlock(&self->mutex);
@@ -413,6 +414,7 @@ tw_status tw_scan(const tw_scan_job *job, tw_reading *readings, size_t count, tw
         task_count += reading->range_count;
         total_size += size;
     }
+    tw_count_work(lead, TW_COUNT_WORK_PLANNED, task_count);
     tw_mutex_init(&self.mutex);
     tw_condition_init(&self.turn_passed);
     tw_status status =

@@ -50,7 +50,7 @@ tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
     }
     tw_rejection malformed = tw_malformed_file(self->source.label, self->options.path);
     tw_error_set_origin(err, self->source.origin);
-    return err->status = tw_workers_reject(self->host->workers, err, &malformed);
+    return err->status = tw_workers_reject(self->host->workers, NULL, err, &malformed);
 }
 
 static tw_status open_source(tw_source *source, tw_host *host, const bool *is_observed, tw_error *err) {

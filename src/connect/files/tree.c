@@ -122,7 +122,7 @@ static tw_status report_unreadable(tw_tree *tree, const char *path, tw_error *er
     tw_status status = tw_fail_errno(err, "cannot read %s", path);
     tw_error_set_origin(err, tree->origin);
     tw_rejection malformed = tw_malformed_file(tree->label, path);
-    TW_TRY(tree->workers ? tw_workers_reject(tree->workers, err, &malformed) : status);
+    TW_TRY(tree->workers ? tw_workers_reject(tree->workers, NULL, err, &malformed) : status);
     err->status = TW_OK;
     return TW_OK;
 }

@@ -358,7 +358,7 @@ tw_status tw_input_report(tw_input *input, const tw_input_fault *fault) {
     tw_host *host = begin_visit(input);
     if (host) {
         tw_error_set_origin(&error, input->source.origin);
-        status = tw_workers_reject(host->workers, &error, &rejection);
+        status = tw_workers_reject(host->workers, NULL, &error, &rejection);
         if (status != TW_OK) {
             host->fail(host, &error);
         }

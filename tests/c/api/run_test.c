@@ -211,12 +211,13 @@ static void the_plan_keeps_and_computes_only_what_is_needed(void **state) {
     tw_run *run = NULL;
     tw_error err;
     assert_ok(tw_run_create(plan, NULL, &run, &err));
-    assert_string_equal(tw_run_explain(run), "#0 source (name, value) finite\n"
-                                             "#1 filter #0 (name) finite\n"
-                                             "#2 source (name) finite\n"
-                                             "#3 join #1 #2 (name) finite, keeps the left side\n"
-                                             "#4 project #3 (who) finite\n"
-                                             "#5 sink #4 (who) finite\n");
+    assert_string_equal(tw_run_explain(run),
+                        "#0 source (name, value) finite, state: none\n"
+                        "#1 filter #0 (name) finite, state: none\n"
+                        "#2 source (name) finite, state: none\n"
+                        "#3 join #1 #2 (name) finite, state: grows with the rows of the left side\n"
+                        "#4 project #3 (who) finite, state: none\n"
+                        "#5 sink #4 (who) finite, state: none\n");
     tw_run_destroy(run);
     tw_plan_destroy(plan);
 }
