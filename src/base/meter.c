@@ -2,7 +2,8 @@
 
 void tw_metering_lap(tw_metering *self) {
     uint64_t now_ns = tw_steady_ns();
-    tw_meter_add(tw_current_meter(self), TW_COUNT_BUSY_NS, (now_ns - self->since_ns) * self->weight);
+    uint64_t duration_ns = now_ns - self->since_ns;
+    tw_meter_add(tw_current_meter(self), TW_COUNT_BUSY_NS, duration_ns * tw_weight_of_time(self, duration_ns));
     self->since_ns = now_ns;
 }
 

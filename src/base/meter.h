@@ -1,7 +1,7 @@
 /* meter.h: what a worker has done for each operator. Only that worker writes it, and any thread may read it.
  *
  * Reading the clock twice per operator would slow a one-row commit by a fifth. So in a burst of small commits only
- * some are timed, and each counts for those that were not. */
+ * some are timed, and each counts for those that were not, unless it turns out slow. */
 #ifndef TW_BASE_METER_H
 #define TW_BASE_METER_H
 
@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/os_thread.h"
+
+enum { TW_SLOW_NS = 250000 };
 
 typedef enum {
     TW_COUNT_INSERTED,
@@ -47,6 +49,10 @@ TW_INLINE void tw_meter_add(tw_meter *meter, tw_count count, uint64_t amount) {
 
 TW_INLINE tw_meter *tw_current_meter(const tw_metering *self) {
     return atomic_load_explicit(&self->at, memory_order_relaxed);
+}
+
+TW_INLINE uint32_t tw_weight_of_time(const tw_metering *self, uint64_t duration_ns) {
+    return duration_ns < TW_SLOW_NS ? self->weight : 1;
 }
 
 /* Charges the time so far to the current meter. */

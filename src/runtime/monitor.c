@@ -5,8 +5,10 @@
 #include "runtime/crew.h"
 #include "runtime/sink_op.h"
 
-/* A prime, so that it does not keep step with a pattern in the commits. */
-enum { COMMITS_PER_SAMPLE = 61 };
+enum {
+    COMMITS_BEFORE_BURST = 16, /* In one tick of the coarse clock. */
+    COMMITS_PER_SAMPLE = 61,   /* A prime, so that it does not keep step with a pattern in the commits. */
+};
 
 static tw_status attend_to_rejections(const tw_dataflow *flow) {
     tw_arena *arena = flow->circuit.arena;
@@ -67,7 +69,8 @@ void tw_monitor_begin_commit(tw_monitor *self, tw_worker *lead) {
         return;
     }
     uint64_t tick = tw_coarse_tick();
-    uint32_t weight = tick != self->last_tick;
+    self->commits_in_tick = tick == self->last_tick ? self->commits_in_tick + 1 : 0;
+    uint32_t weight = self->commits_in_tick < COMMITS_BEFORE_BURST;
     self->last_tick = tick;
     if (!weight && self->commits_until_timed-- == 0) {
         self->commits_until_timed = COMMITS_PER_SAMPLE - 1;
@@ -87,8 +90,9 @@ void tw_monitor_end_commit(tw_monitor *self, tw_worker *lead) {
     for (uint64_t bound_ns = 1000; bucket < TW_DURATION_BUCKETS - 1 && duration_ns > bound_ns; bound_ns *= 4) {
         bucket++;
     }
-    raise_by(&self->commit_durations[bucket], metering->weight);
-    raise_by(&self->commit_ns, duration_ns * metering->weight);
+    uint32_t weight = tw_weight_of_time(metering, duration_ns);
+    raise_by(&self->commit_durations[bucket], weight);
+    raise_by(&self->commit_ns, duration_ns * weight);
 }
 
 uint64_t tw_count_of(const tw_op *op, tw_count count) {

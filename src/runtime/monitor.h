@@ -33,7 +33,7 @@ typedef struct {
 typedef struct tw_monitor {
     uint64_t started_at_ms;
     uint64_t last_tick;
-    uint32_t commits_until_timed;
+    uint32_t commits_in_tick, commits_until_timed;
     _Atomic uint64_t commit_count, commit_ns, commit_durations[TW_DURATION_BUCKETS];
     atomic_bool is_wanted; /* A reader waits for new gauges. */
 
