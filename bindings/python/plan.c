@@ -118,6 +118,7 @@ static PyMethodDef methods[] = {
     METHOD(synchronize),
     METHOD(neighbours),
     METHOD(top_k),
+    METHOD(search),
     METHOD(loop_variable),
     METHOD(loop),
     METHOD(changes),

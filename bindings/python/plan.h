@@ -62,6 +62,8 @@ twpy_plan_method twpy_windows, twpy_sessions, twpy_delay_rows, twpy_ignore_late,
 twpy_plan_method twpy_synchronize;
 /* group.c, neighbours.c, loop.c */
 twpy_plan_method twpy_group, twpy_reduce_windows, twpy_neighbours, twpy_top_k, twpy_loop_variable, twpy_loop;
+/* search.c */
+twpy_plan_method twpy_search;
 /* changes.c */
 twpy_plan_method twpy_changes, twpy_additions, twpy_upserts, twpy_snapshots, twpy_rejected_rows;
 /* files.c */

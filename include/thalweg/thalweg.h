@@ -26,6 +26,7 @@
 #include "thalweg/rejected.h"
 #include "thalweg/report.h"
 #include "thalweg/run.h"
+#include "thalweg/search.h"
 #include "thalweg/shorthand.h"
 #include "thalweg/snapshot.h"
 #include "thalweg/sql.h"

@@ -224,6 +224,17 @@ class Plan:
         /,
     ) -> _Table: ...
     def neighbours(self, skipped_count: int, rows: _Ordered, candidates: _Ordered = ..., /) -> _Table: ...
+    def search(
+        self,
+        measure: int,
+        dimensions: int,
+        data: tuple[Any, ...],  # A table, its item and its metadata.
+        queries: tuple[Any, ...],  # A table, its query, its count and its filter.
+        sieve: Callable[[str, list[bytes]], bytes] | None,
+        guide: object,
+        revises: bool,
+        /,
+    ) -> _Table: ...
     def top_k(
         self, table: _Table, count: int, order: list[tuple[int, bool, bool]], instance: list[int], /
     ) -> _Table: ...

@@ -76,6 +76,12 @@ static bool claim(tw_memory *memory, size_t size) {
     return true;
 }
 
+tw_status tw_memory_account_for(tw_memory *memory, size_t *counted_bytes, size_t size) {
+    atomic_fetch_sub_explicit(&memory->used_bytes, *counted_bytes, memory_order_relaxed);
+    *counted_bytes = size;
+    return size == 0 || claim(memory, size) ? TW_OK : TW_OUT_OF_MEMORY;
+}
+
 static void *take(tw_memory *memory, size_t size) {
     void *block = NULL;
     if (size < MALLOC_BELOW_BYTES) {

@@ -30,6 +30,9 @@ TW_MUST_CHECK void *tw_alloc_zeros(tw_memory *memory, size_t size);
 /* `size` is what was asked for. `block` may be NULL. */
 void tw_free(tw_memory *memory, void *block, size_t size);
 
+/* Changes `*counted_bytes`, which something holds that did not come from here, to `size`. Fails as tw_alloc() does. */
+TW_MUST_CHECK tw_status tw_memory_account_for(tw_memory *memory, size_t *counted_bytes, size_t size);
+
 /* Any request to an arena or a buffer may be the one that needs a block, but few are. So under AddressSanitizer a test
  * can have the others refused too. */
 #ifdef TW_ADDRESS_SANITIZER

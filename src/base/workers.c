@@ -308,10 +308,14 @@ static tw_status share_tasks(tw_worker *lead, job *work) {
     return work->error.status;
 }
 
+uint32_t tw_threads_for(const tw_workers *workers, uint64_t row_count) {
+    return row_count >= (workers->options.chunk_rows ? 1 : ROWS_WORTH_SHARING) ? workers->core_count : 1;
+}
+
 tw_status tw_run_tasks(tw_worker *lead, size_t count, uint64_t row_count, tw_task *task, void *context) {
     tw_workers *self = lead->all;
     TW_ASSERT(!tw_is_sharing(lead));
-    if (count > 1 && self->core_count > 1 && row_count >= (self->options.chunk_rows ? 1 : ROWS_WORTH_SHARING)) {
+    if (count > 1 && tw_threads_for(self, row_count) > 1) {
         uint32_t seats = start_helpers(self, (uint32_t)TW_MIN(count, self->core_count) - !self->expects_calls);
         if (seats > 0) {
             job work = {

@@ -43,6 +43,8 @@ typedef tw_status tw_task(void *context, size_t index, tw_worker *worker);
  * of all the work, repays waking those; with 0 they never do. After a failure no more start, and the earliest failed
  * task's error is left in `lead->error`. A task must not call this. */
 TW_MUST_CHECK tw_status tw_run_tasks(tw_worker *lead, size_t count, uint64_t row_count, tw_task *task, void *context);
+/* How many threads that much work would get. */
+uint32_t tw_threads_for(const tw_workers *workers, uint64_t row_count);
 /* Whether other tasks may be running now, so that what they share needs its lock. */
 bool tw_is_sharing(const tw_worker *worker);
 

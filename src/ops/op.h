@@ -116,6 +116,7 @@ const tw_op_class *tw_snapshots_class(void);
 const tw_op_class *tw_neighbours_class(void);
 const tw_op_class *tw_neighbours_within_class(void);
 const tw_op_class *tw_top_k_class(void);
+const tw_op_class *tw_search_class(void);
 const tw_op_class *tw_windows_class(void);
 const tw_op_class *tw_window_group_class(void);
 const tw_op_class *tw_sessions_class(void);

@@ -53,6 +53,9 @@ static void assess(const tw_node *node, uniqueness all) {
     case TW_NODE_TOP_K:
         memcpy(is_unique, all[node->inputs[0]->position], node->column_count);
         break;
+    case TW_NODE_SEARCH:
+        is_unique[TW_ID] = all[node->inputs[TW_SOUGHT]->position][TW_ID];
+        break;
     case TW_NODE_PROJECT:
         assess_projection(node, all);
         break;

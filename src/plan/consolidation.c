@@ -92,8 +92,8 @@ bool tw_node_needs_consolidated_input(const tw_node *node) {
     if (node->kind == TW_NODE_UPSERTS) {
         return false;
     }
-    return node->kind == TW_NODE_SINK || tw_node_needs_memo(node) || tw_node_minds_every_change(node) ||
-           (node->input_count == 1 && tw_node_depends_on_time(node));
+    return node->kind == TW_NODE_SINK || node->kind == TW_NODE_SEARCH || tw_node_needs_memo(node) ||
+           tw_node_minds_every_change(node) || (node->input_count == 1 && tw_node_depends_on_time(node));
 }
 
 tw_status tw_place_consolidation(tw_plan *plan, bool skips_needless) {

@@ -25,6 +25,7 @@ const char *tw_node_kind_name(tw_node_kind kind) {
         [TW_NODE_SNAPSHOTS] = "snapshots",
         [TW_NODE_NEIGHBOURS] = "neighbours",
         [TW_NODE_TOP_K] = "top k",
+        [TW_NODE_SEARCH] = "search",
         [TW_NODE_NEGATE] = "negate",
         [TW_NODE_VARIABLE] = "variable",
         [TW_NODE_LOOP_END] = "loop end",

@@ -87,6 +87,17 @@ static void follow_join(tw_facts *facts, const tw_node *node) {
     facts->row_guess = node->join.keys[TW_LEFT].count || tw_join_is_timed(node) ? TW_MAX(left, right) : left * right;
 }
 
+static void follow_search(tw_facts *facts, const tw_node *node) {
+    const tw_facts *queries = &node->inputs[TW_SOUGHT]->facts;
+    facts->is_append_only = queries->is_append_only;
+    facts->only_forgets = queries->only_forgets;
+    facts->is_monotone = queries->is_monotone;
+    facts->row_guess = queries->row_guess;
+    if (node->search->revises) {
+        revises_on(facts, node->inputs[TW_SEARCHED]);
+    }
+}
+
 static tw_facts of_node(const tw_node *node) {
     tw_facts facts = of_all_inputs(node);
     if (node->kind == TW_NODE_FILTER) {
@@ -108,6 +119,8 @@ static tw_facts of_node(const tw_node *node) {
             .follows_log = facts.follows_log, .forgetting_depth = facts.forgetting_depth, .row_guess = facts.row_guess};
     } else if (node->kind == TW_NODE_JOIN) {
         follow_join(&facts, node);
+    } else if (node->kind == TW_NODE_SEARCH) {
+        follow_search(&facts, node);
     } else if (node->kind == TW_NODE_GATE) {
         follow_gate(&facts, node);
     } else if (node->kind == TW_NODE_PACER) {

@@ -142,6 +142,13 @@ static uint64_t add_sessions(uint64_t hash, const tw_node *node, const meaning *
                      node->sessions.idle_ms);
 }
 
+static uint64_t add_search(uint64_t hash, const tw_planned_search *search, const meaning *const inputs[2]) {
+    hash = add_columns(hash, inputs[TW_SEARCHED], (tw_column_list){(uint32_t[]){search->item, search->metadata}, 2});
+    hash = add_columns(hash, inputs[TW_SOUGHT],
+                       (tw_column_list){(uint32_t[]){search->query, search->count, search->filter}, 3});
+    return ADD_FLAGS(tw_digest(tw_digest(hash, search->measure), search->dimensions), search->revises);
+}
+
 /* What a node does to its rows, beyond what its kind says. */
 static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *const inputs[2]) {
     const uint64_t *columns = inputs[0]->columns;
@@ -170,6 +177,8 @@ static uint64_t add_settings(uint64_t hash, const tw_node *node, const meaning *
         return tw_digest(hash, (uint64_t)node->neighbours.distance);
     case TW_NODE_TOP_K:
         return add_top_k(hash, node, inputs[0]);
+    case TW_NODE_SEARCH:
+        return add_search(hash, node->search, inputs);
     case TW_NODE_WINDOWS:
         return add_grid(tw_digest(hash, columns[node->windows.time]), &node->windows.grid);
     case TW_NODE_SESSIONS:
@@ -206,6 +215,13 @@ static uint64_t of_column(const hashing *self, const tw_node *node, uint32_t col
     }
     if (node->kind == TW_NODE_GROUP && column >= node->group.keys.count) {
         return of_reducer(&node->group.reducers[column - node->group.keys.count], first);
+    }
+    if (node->kind == TW_NODE_SEARCH) {
+        const tw_node *queries = node->inputs[TW_SOUGHT];
+        uint32_t listed = column - queries->column_count;
+        return column < queries->column_count
+                   ? self->all[queries->position].columns[column]
+                   : tw_digest(self->all[node->position].rows, listed < first_count ? first->columns[listed] : 0);
     }
     if (column < first_count) {
         uint64_t hash = first->columns[column];

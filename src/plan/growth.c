@@ -61,6 +61,8 @@ static growth of_node(const tw_node *node) {
         return of_join(node);
     case TW_NODE_GROUP:
         return of_group(node);
+    case TW_NODE_SEARCH:
+        return (growth){.what = tw_search_remembers(node) ? "its data and its standing queries" : "its data"};
     case TW_NODE_TOP_K:
         if (!node->inputs[0]->facts.is_append_only) {
             return rows;

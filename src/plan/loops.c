@@ -17,8 +17,8 @@ static tw_status check_body_node(const tw_node *node) {
         return refuse(node, "a table inside a loop cannot be an output; return it from the loop");
     }
     if (tw_node_depends_on_time(node) || tw_node_follows_event_time(node) || node->kind == TW_NODE_NEIGHBOURS ||
-        node->kind == TW_NODE_TOP_K || node->kind == TW_NODE_SESSIONS || node->kind == TW_NODE_HIDE ||
-        (node->kind == TW_NODE_JOIN && tw_join_is_timed(node))) {
+        node->kind == TW_NODE_TOP_K || node->kind == TW_NODE_SEARCH || node->kind == TW_NODE_SESSIONS ||
+        node->kind == TW_NODE_HIDE || (node->kind == TW_NODE_JOIN && tw_join_is_timed(node))) {
         return refuse(node, "an operation that depends on the order of rows or of commits cannot be inside a loop");
     }
     return TW_OK;

@@ -55,6 +55,23 @@ static void observe_for_top_k(const tw_node *node) {
     }
 }
 
+static void observe_for_search(const tw_node *node) {
+    const tw_planned_search *search = node->search;
+    tw_node *data = node->inputs[TW_SEARCHED];
+    tw_node *queries = node->inputs[TW_SOUGHT];
+    bool *own = node->is_observed;
+    own[search->query] = own[search->count] = own[search->filter] = true;
+    own[TW_ID] |= tw_search_remembers(node);
+    own[node->column_count - 1] |= search->revises;
+    /* A query that changes in any way is asked anew. */
+    if (!search->revises && !queries->facts.is_append_only) {
+        memset(own, true, queries->column_count);
+    }
+    pass_on(own, queries);
+    pass_on(own + queries->column_count, data);
+    data->is_observed[TW_ID] = data->is_observed[search->item] = data->is_observed[search->metadata] = true;
+}
+
 /* What a node needs of its own columns, whoever reads it. */
 static void observe_own(tw_node *node) {
     if (node->kind == TW_NODE_SINK || node->kind == TW_NODE_CHANGES || node->kind == TW_NODE_SNAPSHOTS) {
@@ -122,6 +139,8 @@ static void observe_inputs(tw_node *node) {
         observe_for_neighbours(node);
     } else if (node->kind == TW_NODE_TOP_K) {
         observe_for_top_k(node);
+    } else if (node->kind == TW_NODE_SEARCH) {
+        observe_for_search(node);
     } else if (node->kind == TW_NODE_LOOP_END) {
         for (uint32_t index = 0, count = node->input_count / 2; index < count; index++) {
             pass_on(node->inputs[index]->is_observed, node->inputs[count + index]);

@@ -71,6 +71,11 @@ bool tw_sessions_order_by_id(const tw_node *sessions) {
     return sessions->sessions.predicate || tw_after(0, &sessions->sessions.max_gap) <= 0;
 }
 
+bool tw_search_remembers(const tw_node *search) {
+    return !search->inputs[TW_SOUGHT]->facts.is_append_only ||
+           (search->search->revises && !search->inputs[TW_SEARCHED]->facts.is_finite);
+}
+
 bool tw_hide_follows_ids(const tw_node *hide) {
     const tw_facts *input = &hide->inputs[0]->facts;
     bool hides_revisions = !hide->hide.only_hides_retractions || input->forgetting_depth > 1;

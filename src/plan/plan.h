@@ -11,6 +11,7 @@
 #include "plan/source_facts.h"
 #include "thalweg/neighbours.h"
 #include "thalweg/persistence.h"
+#include "thalweg/search.h"
 #include "thalweg/temporal.h"
 #include "value/windows.h"
 
@@ -36,6 +37,7 @@ typedef enum {
     TW_NODE_SNAPSHOTS,
     TW_NODE_NEIGHBOURS,
     TW_NODE_TOP_K,
+    TW_NODE_SEARCH,   /* The queries' columns, a list for each of the data's, and one of scores. */
     TW_NODE_WINDOWS,  /* The input's columns, a start, an end and a position. A projection after it adds the id. */
     TW_NODE_SESSIONS, /* The input's columns and a session. */
     TW_NODE_GATE,
@@ -92,6 +94,19 @@ typedef struct {
     bool keeps_commits;
     uint32_t member, member_count; /* Of a pacer. */
 } tw_planned_pace;
+
+/* A search's inputs: its data, and its queries. */
+enum { TW_SEARCHED, TW_SOUGHT };
+
+/* With no sieve, the metadata and the filter are the item and the query again. */
+typedef struct {
+    tw_measure measure;
+    uint32_t dimensions;
+    uint32_t item, metadata, query, count, filter;
+    tw_sieve sieve;
+    tw_guide guide;
+    bool revises;
+} tw_planned_search;
 
 typedef enum { TW_ROUTE_NONE, TW_ROUTE_BY_KEY, TW_ROUTE_EVENLY, TW_ROUTE_TO_LEADER } tw_route;
 
@@ -154,6 +169,7 @@ struct tw_table {
         tw_expr **exprs; /* Of a projection: one per column. */
         tw_expr *condition;
         tw_planned_pace pace;
+        const tw_planned_search *search;
         tw_planned_exchange exchange;
         uint32_t flattened; /* The column. */
         uint32_t gathered_rows;
@@ -318,6 +334,8 @@ static inline bool tw_join_is_timed(const tw_node *join) { return join->join.tim
 void tw_join_mark_needed(const tw_node *join, tw_side side, bool *is_needed);
 /* Whether rows of one time could be in different sessions. */
 bool tw_sessions_order_by_id(const tw_node *sessions);
+/* Whether it may have to take answers back. */
+bool tw_search_remembers(const tw_node *search);
 /* Whether what it hides could be retracted later. */
 bool tw_hide_follows_ids(const tw_node *hide);
 /* Whether it is a group of windows that shows them late or closes them. */

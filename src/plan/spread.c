@@ -74,6 +74,8 @@ static tw_status route_to(const spreading *self, const tw_node *node, uint32_t i
         return by_shared_keys(node, node->neighbours.instance, input, out);
     case TW_NODE_TOP_K:
         return by_keys(node, node->top_k.instance, out);
+    case TW_NODE_SEARCH:
+        return node->inputs[input]->is_observed[TW_ID] ? by_keys_like(NULL, ID, node->inputs[input], ID, out) : TW_OK;
     case TW_NODE_GROUP:
         return follows_recall(node) ? TW_OK : by_keys(node, node->group.keys, out);
     case TW_NODE_RECALL:

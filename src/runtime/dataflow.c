@@ -28,6 +28,7 @@ static const tw_op_class *(*const classes[])(void) = {
     [TW_NODE_SNAPSHOTS] = tw_snapshots_class,
     [TW_NODE_NEIGHBOURS] = tw_neighbours_class,
     [TW_NODE_TOP_K] = tw_top_k_class,
+    [TW_NODE_SEARCH] = tw_search_class,
     [TW_NODE_WINDOWS] = tw_windows_class,
     [TW_NODE_SESSIONS] = tw_sessions_class,
     [TW_NODE_GATE] = tw_gate_class,

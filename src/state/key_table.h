@@ -152,6 +152,9 @@ TW_MUST_CHECK tw_status tw_key_table_each(tw_key_table *table, tw_entries_step *
 /* As the first, where the entries stand for `row_count` rows of work. */
 TW_MUST_CHECK tw_status tw_key_table_share_touched(tw_key_table *table, uint64_t row_count, tw_entries_step *step,
                                                    void *context, tw_worker *lead);
+/* For work that one thread must do: lists the touched entries, or all. */
+TW_MUST_CHECK tw_status tw_key_table_list(tw_key_table *table, bool only_touched, tw_arena *arena, tw_entry ***entries,
+                                          size_t *count);
 /* A step that touches its entries. */
 tw_status tw_touch_entries(void *table, tw_entry *const *entries, uint32_t count, tw_worker *worker);
 

@@ -179,6 +179,33 @@ static tw_status visit_all(void *context, size_t index, tw_worker *worker) {
     return visit_entries(job, entries, count, worker);
 }
 
+tw_status tw_key_table_list(tw_key_table *table, bool only_touched, tw_arena *arena, tw_entry ***entries,
+                            size_t *count) {
+    tw_partition_set set = only_touched ? table->touched : ~(tw_partition_set)0;
+    tw_key_table_pay(table, set);
+    size_t room = 0;
+    for (tw_partition_set rest = set; rest; rest &= rest - 1) {
+        room += only_touched ? table->partitions[first_of(rest)]->touched.size / sizeof(tw_entry *)
+                             : number_count(table, first_of(rest));
+    }
+    tw_entry **end = *entries = TW_ARRAY(arena, tw_entry *, room);
+    TW_TRY_ALLOC(end);
+    for (tw_partition_set rest = set; rest; rest &= rest - 1) {
+        size_t index = first_of(rest);
+        if (only_touched) {
+            const tw_buffer *touched = &table->partitions[index]->touched;
+            memcpy((void *)end, touched->data, touched->size);
+            end += touched->size / sizeof(tw_entry *);
+        }
+        for (uint32_t number = 0; !only_touched && number < number_count(table, index); number++) {
+            *end = tw_entry_at(table, &table->buckets[index], number);
+            end += ((*end)->hash & TW_HASH_IS_LIVE) != 0;
+        }
+    }
+    *count = (size_t)(end - *entries);
+    return TW_OK;
+}
+
 tw_status tw_key_table_each(tw_key_table *table, tw_entries_step *step, void *context, tw_worker *lead) {
     return tw_each_partition(~(tw_partition_set)0, tw_key_table_count(table), visit_all, &(visit){table, step, context},
                              lead);

@@ -264,13 +264,22 @@ tw_status tw_post_swap_some(tw_post *self, bool *has_more, bool *is_due, tw_work
 
 tw_status tw_post_tell_all(tw_post *self, tw_worker *lead) { return swap(self, true, lead); }
 
-tw_status tw_post_agree_on_greatest(tw_post *self, int64_t *numbers, uint32_t count, tw_worker *lead) {
+static tw_status combine(tw_post *self, int64_t *numbers, uint32_t count, bool adds, tw_worker *lead) {
     TW_TRY(tw_buffer_append(&self->out[self->rank], numbers, count * sizeof *numbers));
     TW_TRY(tw_post_tell_all(self, lead));
     for (uint32_t rank = 0; rank < self->size; rank++) {
-        for (uint32_t index = 0; index < count; index++) {
-            numbers[index] = TW_MAX(numbers[index], ((const int64_t *)self->in[rank].data)[index]);
+        const int64_t *others = (const int64_t *)self->in[rank].data;
+        for (uint32_t index = 0; rank != self->rank && index < count; index++) {
+            numbers[index] = adds ? numbers[index] + others[index] : TW_MAX(numbers[index], others[index]);
         }
     }
     return TW_OK;
+}
+
+tw_status tw_post_agree_on_greatest(tw_post *self, int64_t *numbers, uint32_t count, tw_worker *lead) {
+    return combine(self, numbers, count, false, lead);
+}
+
+tw_status tw_post_add_up(tw_post *self, int64_t *numbers, uint32_t count, tw_worker *lead) {
+    return combine(self, numbers, count, true, lead);
 }

@@ -38,5 +38,7 @@ TW_MUST_CHECK tw_status tw_post_swap_some(tw_post *self, bool *has_more, bool *i
 TW_MUST_CHECK tw_status tw_post_tell_all(tw_post *self, tw_worker *lead);
 /* A swap that sets each number to the greatest that any rank has in its place. */
 TW_MUST_CHECK tw_status tw_post_agree_on_greatest(tw_post *self, int64_t *numbers, uint32_t count, tw_worker *lead);
+/* The same, with their sum. */
+TW_MUST_CHECK tw_status tw_post_add_up(tw_post *self, int64_t *numbers, uint32_t count, tw_worker *lead);
 
 #endif

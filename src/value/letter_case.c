@@ -199,6 +199,19 @@ static void load_tables(void) {
     }
 }
 
+static bool has_tables(void) {
+    static tw_once once = TW_ONCE_INIT;
+    tw_run_once(&once, load_tables);
+    return unicode != NULL;
+}
+
+uint32_t tw_fold_wide_letter(uint32_t code_point) {
+    if (!has_tables()) {
+        return code_point;
+    }
+    return iswalnum_l(code_point, unicode) ? towlower_l(code_point, unicode) : 0;
+}
+
 /* Changes the ASCII that `rest` begins with, up to 16 bytes, and returns how many. */
 TW_INLINE size_t put_ascii_run(char *out, tw_bytes rest, bool follows_letter, tw_case wanted) {
     tw_lanes bytes = tw_load_lanes(rest.data);
@@ -233,9 +246,7 @@ TW_INLINE char *put_character(char *out, tw_bytes text, tw_bytes *rest, tw_case 
 }
 
 char *tw_change_case(char *out, tw_bytes text, tw_case wanted) {
-    static tw_once once = TW_ONCE_INIT;
-    tw_run_once(&once, load_tables);
-    if (!unicode) {
+    if (!has_tables()) {
         return NULL;
     }
     /* A copy behind the room for the result can be read past its end. */

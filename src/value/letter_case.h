@@ -18,6 +18,16 @@ TW_INLINE size_t tw_room_for_case(size_t size) {
 /* `out` has that much room. Returns the end of the result, or NULL if the system has no tables. */
 char *tw_change_case(char *out, tw_bytes text, tw_case wanted);
 
+uint32_t tw_fold_wide_letter(uint32_t code_point);
+
+/* A letter or a digit in lower case, and 0 for any other character. With no tables, all beyond ASCII are letters. */
+TW_INLINE uint32_t tw_fold_letter(uint32_t code_point) {
+    if (code_point >= 0x80) {
+        return tw_fold_wide_letter(code_point);
+    }
+    return (code_point | 0x20) - 'a' < 26 || code_point - '0' < 10 ? code_point | 0x20 : 0;
+}
+
 TW_INLINE tw_lanes tw_ascii_letters(tw_lanes bytes) { return (tw_lanes)((bytes | 0x20) - 'a' < 26); }
 
 /* The byte before each, given the one before the first. */
