@@ -85,6 +85,17 @@ static tw_status find_phrase(const searching *job, const tw_occurrences *lists, 
     return TW_OK;
 }
 
+/* Lists where each text's occurrences start, and then their end. A branch here would be mispredicted for each text. */
+static uint32_t find_starts(tw_occurrences found, uint32_t *starts) {
+    uint32_t count = 0;
+    for (uint32_t at = 0, last = TW_NO_SLOT; at < found.count; last = found.at[at++].slot) {
+        starts[count] = at;
+        count += found.at[at].slot != last;
+    }
+    starts[count] = found.count;
+    return count;
+}
+
 static tw_status add_phrase(const searching *job, const prepared *query, const tw_clause *phrase, const tally *into,
                             tw_arena *arena) {
     tw_occurrences found;
@@ -94,13 +105,13 @@ static tw_status add_phrase(const searching *job, const prepared *query, const t
         double having = (double)query->text_counts[phrase->first_word + index];
         weight += log(1 + ((job->text_count - having + 0.5) / (having + 0.5))) * (K + 1) * phrase->boost;
     }
+    uint32_t *starts = TW_ARRAY(arena, uint32_t, found.text_count + 1);
+    TW_TRY_ALLOC(starts);
+    uint32_t text_count = find_starts(found, starts);
     const uint32_t *lengths = (const uint32_t *)job->self->words.lengths.data;
-    for (uint32_t at = 0, end; at < found.count; at = end) {
-        uint32_t slot = found.at[at].slot;
-        for (end = at + 1; end < found.count && found.at[end].slot == slot;) {
-            end++;
-        }
-        double times = end - at;
+    for (uint32_t text = 0; text < text_count; text++) {
+        uint32_t slot = found.at[starts[text]].slot;
+        double times = starts[text + 1] - starts[text];
         note_match(into, phrase->demand, slot,
                    weight * times / (times + (K * (1 - B)) + (job->weight_per_word * lengths[slot])));
     }

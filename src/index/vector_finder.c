@@ -4,7 +4,8 @@
  *
  *     q · v  ≤  q' · v'  +  |q| |v − v'|  +  |q − q'| |v'|
  *
- * Only a row whose bound reaches the worst of the best so far is read in full and scored, in doubles. */
+ * and likewise from below. Only a row whose upper bound reaches the best rows' lower bounds is read in full and scored,
+ * in doubles. */
 #include <math.h>
 
 #include "base/cpu.h"
@@ -17,6 +18,7 @@ enum {
     QUERIES_PER_TASK = 16, /* Which share each block of rows while that is in the cache. */
     BLOCK_BYTES = 32 << 10,
     NUMBERS_PER_ROW_OF_WORK = 4096,
+    CANDIDATES = 512,
     LANES = 8,
 };
 
@@ -138,12 +140,21 @@ static tw_status remove_slot(tw_finder *finder, uint32_t slot, tw_bytes item, tw
 
 /* Scanning */
 
+/* A query's progress through one range of slots. Scoring is put off, since later rows rule most candidates out. */
+typedef struct {
+    tw_best scored, lower_bounds;
+    double bar;
+    uint32_t candidate_count;
+    uint32_t candidates[CANDIDATES];
+    double upper_bounds[CANDIDATES];
+} sifting;
+
 typedef struct {
     tw_query *query;
     int16_t *codes;
     rounding rounded;
     double length;
-    tw_best *parts; /* For each range of slots. */
+    sifting *parts;
 } probe;
 
 typedef struct {
@@ -152,18 +163,42 @@ typedef struct {
     uint32_t probe_count, part_count;
 } scan;
 
-TW_INLINE void consider(const vector_finder *self, const probe *by, tw_best *best, uint32_t slot, int32_t product) {
+__attribute__((noinline)) static void score_candidates(const vector_finder *self, const probe *by, sifting *part) {
+    const tw_slots *slots = self->finder.slots;
+    const double *query = tw_vector_elements(by->query->item);
+    for (uint32_t at = 0; at < part->candidate_count; at++) {
+        uint32_t slot = part->candidates[at];
+        if (part->upper_bounds[at] >= part->bar) {
+            tw_offer_slot(&part->scored, slots, slot,
+                          score_by(self, query, by->length, slots->item_of(slots->context, slot)));
+            part->bar = TW_MAX(part->bar, part->scored.bar);
+        }
+    }
+    part->candidate_count = 0;
+}
+
+TW_INLINE void consider(const vector_finder *self, const probe *by, sifting *part, uint32_t slot, int32_t product) {
     const rounding *own = (const rounding *)self->roundings.data + slot;
     const rounding *other = &by->rounded;
-    double bound = (product * own->step * other->step) + (other->length * own->error) +
-                   ((other->error + (SLACK * other->length)) * (own->length + own->error));
-    double squares = (own->length * own->length) + (other->length * other->length);
-    bound = self->measure == TW_MEASURE_EUCLIDEAN ? (2 * bound) - (squares * (1 - SLACK)) : bound - (1 - SLACK);
-    if (TW_UNLIKELY(bound >= best->bar)) {
-        const tw_slots *slots = self->finder.slots;
-        tw_offer_slot(
-            best, slots, slot,
-            score_by(self, tw_vector_elements(by->query->item), by->length, slots->item_of(slots->context, slot)));
+    double estimate = product * own->step * other->step;
+    double margin =
+        (other->length * own->error) + ((other->error + (SLACK * other->length)) * (own->length + own->error));
+    if (self->measure == TW_MEASURE_EUCLIDEAN) {
+        double squares = (own->length * own->length) + (other->length * other->length);
+        estimate = (2 * estimate) - squares;
+        margin = (2 * margin) + (SLACK * squares);
+    } else {
+        estimate -= 1;
+        margin += SLACK;
+    }
+    if (TW_UNLIKELY(estimate + margin >= part->bar)) {
+        tw_best_offer(&part->lower_bounds, (tw_hit){.score = estimate - margin});
+        part->bar = TW_MAX(part->bar, part->lower_bounds.bar);
+        part->candidates[part->candidate_count] = slot;
+        part->upper_bounds[part->candidate_count++] = estimate + margin;
+        if (part->candidate_count == CANDIDATES) {
+            score_candidates(self, by, part);
+        }
     }
 }
 
@@ -209,6 +244,9 @@ TW_INLINE tw_status scan_part(tw_simd_level level, const scan *job, size_t task,
             scan_rows(self, by, 1, part, first, next);
         }
     }
+    for (const probe *by = job->probes + first_probe; by < last; by++) {
+        score_candidates(self, by, &by->parts[part]);
+    }
     return TW_OK;
 }
 
@@ -223,10 +261,13 @@ static tw_status add_probe(scan *job, tw_query *query, tw_arena *arena) {
     probe *made = &job->probes[job->probe_count++];
     *made = (probe){query, tw_arena_alloc_aligned(arena, self->width * sizeof(int16_t), 2 * CODE_ALIGNMENT),
                     .length = length_of(tw_vector_elements(query->item), self->dimensions),
-                    .parts = job->part_count > 1 ? TW_ARRAY(arena, tw_best, job->part_count) : &query->best};
+                    .parts = TW_ARRAY(arena, sifting, job->part_count)};
     TW_TRY_ALLOC(made->codes && made->parts);
-    for (uint32_t part = 0; job->part_count > 1 && part < job->part_count; part++) {
-        TW_TRY(tw_best_open(&made->parts[part], query->best.room, arena));
+    for (sifting *part = made->parts; part < made->parts + job->part_count; part++) {
+        part->bar = -INFINITY;
+        part->candidate_count = 0;
+        TW_TRY(tw_best_open(&part->scored, query->best.room, arena));
+        TW_TRY(tw_best_open(&part->lower_bounds, query->best.room, arena));
     }
     uint32_t limit = TW_MIN(INT16_MAX, INT32_MAX / INT8_MAX / self->dimensions);
     return round_vector(self, query->item, limit, arena, made->codes, &made->rounded);
@@ -247,10 +288,10 @@ static tw_status search(tw_finder *finder, tw_query *queries, uint32_t count, tw
     }
     groups = (job.probe_count + QUERIES_PER_TASK - 1) / QUERIES_PER_TASK;
     TW_TRY(tw_run_tasks(lead, (size_t)groups * job.part_count, work, run_task, &job));
-    for (const probe *each = job.probes; job.part_count > 1 && each < job.probes + job.probe_count; each++) {
-        for (const tw_best *part = each->parts; part < each->parts + job.part_count; part++) {
-            for (uint32_t at = 0; at < part->count; at++) {
-                tw_best_offer(&each->query->best, part->hits[at]);
+    for (const probe *each = job.probes; each < job.probes + job.probe_count; each++) {
+        for (const sifting *part = each->parts; part < each->parts + job.part_count; part++) {
+            for (uint32_t at = 0; at < part->scored.count; at++) {
+                tw_best_offer(&each->query->best, part->scored.hits[at]);
             }
         }
     }
