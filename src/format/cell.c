@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "format/decimal_marks.h"
 #include "format/fault.h"
 #include "format/nested.h"
 #include "format/quick_cells.h"
@@ -205,6 +206,9 @@ tw_status tw_convert_cells(const tw_located *batch, uint32_t field, tw_column *o
     tw_row declined[TW_CHUNK_ROWS];
     uint32_t declined_count =
         tw_convert_quickly(decoder->level, reader.run, quick_kind, decoder->is_used[field], writer.values, declined);
+    TW_TRY(kind == TW_FLOAT && decoder->format->kind == TW_FORMAT_CSV
+               ? tw_watch_decimal_marks(batch, field, declined, declined_count)
+               : TW_OK);
     bool has_errors = false;
     for (uint32_t index = 0; index < declined_count; index++) {
         TW_TRY(convert_slowly(&reader, declined[index], &writer, &has_errors));

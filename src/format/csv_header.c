@@ -160,6 +160,7 @@ static tw_status place_names(const search *self, const candidate *tried, bool is
     for (uint32_t slot = 0; slot < self->decoder->format->field_count; slot++) {
         self->slot_columns[slot] = NO_COLUMN;
     }
+    atomic_init(&columns->seen_marks, 0);
     columns->count = columns->named_count = 0;
     for (size_t at = 0, end = 0; at <= line.size && columns->count <= TW_MAX_CSV_COLUMNS; at = end + 1) {
         end = find_end(tried->syntax, line, at, false);

@@ -36,6 +36,7 @@ typedef struct {
     size_t record_start, record_end;
     size_t offset;  /* Of the byte at fault. All three count from the start of the bytes that were given. */
     uint32_t field; /* TW_NO_FIELD if the fault is in the record as a whole. */
+    bool ends_run;  /* Whatever it was told to do with bad rows. */
     char cause[400];
 } tw_bad_record;
 

@@ -28,7 +28,7 @@ tw_excerpt tw_excerpt_of(tw_bytes text) {
 }
 
 tw_bad_record tw_bad_record_at(size_t record_start, size_t record_end) {
-    return (tw_bad_record){record_start, record_end, record_start, TW_NO_FIELD, ""};
+    return (tw_bad_record){record_start, record_end, record_start, TW_NO_FIELD, false, ""};
 }
 
 void tw_blame(tw_bad_record *bad, size_t offset, const char *format, ...) {

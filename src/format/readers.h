@@ -5,7 +5,8 @@
 #include "format/located.h"
 
 struct tw_header_columns {
-    tw_decoder decoder; /* With this file's delimiter and line end. */
+    tw_decoder decoder;          /* With this file's delimiter and line end. */
+    _Atomic uint32_t seen_marks; /* See decimal_marks.h. Nothing else here changes. */
     uint32_t count;
     uint32_t named_count; /* Without the nameless ones at the end, which records may lack. */
     uint32_t of_fields[]; /* Each field's place among them. */

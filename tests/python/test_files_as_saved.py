@@ -95,6 +95,16 @@ def test_numbers_that_can_mean_only_one(text, value):
     assert cell(text, type(value)) == value
 
 
+@pytest.mark.parametrize(("first", "last"), [("1.234", "2,5"), ("1.234,5", '" -12.345 "')])
+def test_a_point_that_may_set_thousands_apart_is_refused_beside_decimal_commas(first, last):
+    schema = pw.schema_from_types(v=float)
+    contents = f"n;v\n1;{first}\n" + "1;7\n" * 5000
+    assert len(rows(read(contents + "1;0.125\n1;1234.567\n", schema=schema))) == 5003
+    message = refusal(f"{contents}1;{last}\n", schema=schema)
+    assert "line 5003" in message
+    assert "decimal_mark=','" in message
+
+
 def test_the_decimal_mark_settles_the_others():
     comma, point = (pw.io.CsvParserSettings(";", decimal_mark=mark) for mark in ",.")
     assert [cell(text, float, csv_settings=comma) for text in ("1,234", "1.234")] == [1.234, 1234]

@@ -138,9 +138,13 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
     const char *field = bad->field == TW_NO_FIELD ? NULL : self->emitter->format->fields[bad->field].name;
     tw_rejection malformed = {TW_REASON_MALFORMED, position_of(self, bad->record_start), field,
                               .row = record_of(self, bad)};
-    return tw_reject(worker, &malformed, self->emitter->origin, TW_BAD_INPUT, "%s, line %" PRIu64 ", %s%s%s%s: %s",
-                     self->file->path, line_of(self, bad->record_start, bad->offset), place_in_line(self, bad).text,
-                     field ? ", field \"" : "", field ? field : "", field ? "\"" : "", bad->cause);
+    tw_error fault;
+    tw_fail(&fault, TW_BAD_INPUT, "%s, line %" PRIu64 ", %s%s%s%s: %s", self->file->path,
+            line_of(self, bad->record_start, bad->offset), place_in_line(self, bad).text, field ? ", field \"" : "",
+            field ? field : "", field ? "\"" : "", bad->cause);
+    tw_error_set_origin(&fault, self->emitter->origin);
+    return bad->ends_run ? (worker->error = fault).status
+                         : tw_reject(worker, &malformed, fault.origin, fault.status, "%s", fault.message);
 }
 
 tw_status tw_report_bad_header(tw_emitter *emitter, const tw_record_file *file, tw_bytes start,

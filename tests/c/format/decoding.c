@@ -92,6 +92,9 @@ static tw_status on_bad_record(void *context, const tw_bad_record *bad, tw_worke
     (void)worker;
     collector *self = context;
     assert_in_range(bad->offset, bad->record_start, bad->record_end);
+    if (bad->ends_run) { /* Where it is noticed depends on how the file is cut. */
+        return TW_OK;
+    }
     bool is_in_field = bad->field != TW_NO_FIELD;
     return tw_buffer_print(&self->result.faults, "%zu%s%s: %s\n", self->piece_start + bad->offset,
                            is_in_field ? " " : "", is_in_field ? self->format->fields[bad->field].name : "",
