@@ -11,6 +11,7 @@ import pytest
 import thalweg as pw
 from delta_tables import Keyed, actions, add, append_entry, run, watch
 from helpers import ids, rows
+from rejections import outcome
 from restarts import commits, config
 
 Keyless = pw.schema_from_types(k=int, v=str)
@@ -224,3 +225,8 @@ def test_structs_under_column_mapping_are_refused(tmp_path):
     deltalake.write_deltalake(tmp_path, pa.table({"s": [{"a": 1}]}), configuration=settings)
     with pytest.raises(ValueError, match="column mapping"):
         rows(static(tmp_path, pw.schema_from_types(s=pw.Json)))
+
+
+def test_a_row_that_does_not_fit_can_be_rejected(tmp_path):
+    deltalake.write_deltalake(tmp_path, pa.table({"k": [1, 2], "v": ["a", None]}))
+    assert outcome(static(tmp_path, Keyless), "reason", "column") == ([(1, "a")], [("malformed", "v")])

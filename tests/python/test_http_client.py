@@ -10,6 +10,7 @@ import thalweg as pw
 from helpers import T, follow, rows, table_of
 from http_server import AT_ONCE, hang_up, reply
 from live_runs import every_type, failure_of_run
+from rejections import outcome
 from restarts import Number, config, news
 from servers import free_port
 from thalweg.internals.parse_graph import G
@@ -283,3 +284,8 @@ def test_slack(server, monkeypatch):
 def test_mistakes(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake()
+
+
+def test_a_bad_line_can_be_rejected(server):
+    server.answers.append(reply(b'{"n": 1}\n{"n": "x"}\n'))
+    assert outcome(numbers(server), "reason", "row") == ([(1,)], [("malformed", '{"n": "x"}')])

@@ -14,6 +14,7 @@ import pytest
 import thalweg as pw
 from helpers import rows, start_program
 from postgres_runs import Following, Once, Proxy
+from rejections import outcome
 from restarts import commits, config
 from servers import wait_until
 from thalweg import _engine
@@ -476,3 +477,8 @@ def test_the_example_keeps_its_totals(database):
                 wait_until(lambda: database.query("TABLE totals ORDER BY name") == database.query(expected))
         finally:
             program.kill()
+
+
+def test_a_row_that_does_not_fit_can_be_rejected(database):
+    create(database, then="INSERT INTO t VALUES (3, NULL)")
+    assert outcome(read(database, mode="static"), "reason", "column") == ([(1, "a"), (2, "b")], [("malformed", "v")])

@@ -3,7 +3,6 @@
 import datetime
 import json
 import sqlite3
-from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +13,7 @@ import thalweg as pw
 from helpers import T, follow, here, rows
 from jobs import spawned
 from kafka_cluster import cluster  # noqa: F401
+from rejections import listed, net, outcome
 from restarts import config
 from thalweg.internals.parse_graph import G
 
@@ -25,33 +25,6 @@ Pair = pw.schema_from_types(a=int, b=int)
 class Keyed(pw.Schema):
     a: int = pw.column_definition(primary_key=True)
     b: int
-
-
-def listed(*columns):
-    """A list that the next run fills with those columns of the rejected rows."""
-    found = []
-
-    def note(key, row, time, is_addition):
-        assert is_addition
-        found.append(tuple(row[name].value if isinstance(row[name], pw.Json) else row[name] for name in columns))
-
-    pw.io.subscribe(pw.rejected_rows(), note)
-    return found
-
-
-def net(changes):
-    totals = Counter()
-    for row, _, diff in changes:
-        totals[row] += diff
-    assert min(totals.values(), default=0) >= 0
-    return sorted(totals.elements())
-
-
-def outcome(table, *columns, **options):
-    changes, found = follow(table), listed(*columns)
-    pw.run(**options)
-    G.clear()
-    return net(changes), sorted(found, key=repr)
 
 
 def csv(text, name="in.csv", schema=Pair, mode="static", **options):
@@ -150,6 +123,19 @@ def test_kafka(cluster):  # noqa: F811
         ("malformed", topic, at[1], "{oops"),
         ("malformed", topic, at[2], '{"a": 6, "b": "x"}'),
     ]
+
+
+def test_debezium(cluster):  # noqa: F811
+    def event(**after):
+        return json.dumps({"payload": {"op": "c", "before": None, "after": after}})
+
+    topic = cluster.topic(event(a=6, b=2), "{oops", event(a=7, b="x"))
+    table = pw.io.debezium.read(cluster.settings(), topic, schema=Keyed)
+    found = listed("reason", "position")
+    with pw.start(table) as run:
+        run.wait(timeout=60)
+        assert run.read(table).rows() == [{"a": 6, "b": 2}]
+    assert found == [("malformed", {"topic": topic, "partition": 0, "offset": offset}) for offset in (1, 2)]
 
 
 def test_a_database():

@@ -1,5 +1,6 @@
 import csv
 import datetime
+import gzip
 import itertools
 import os
 import signal
@@ -17,6 +18,7 @@ import pytest
 import thalweg as pw
 from faulty_proxy import FaultyProxy
 from helpers import ids, rows, start_program
+from rejections import outcome
 from restarts import Number, commits, config, news, total
 from s3_server import ACCESS_KEY, BUCKET, IS_MINIO, REGION, SECRET_KEY, S3Server
 from servers import free_port, wait_until
@@ -479,3 +481,13 @@ def test_other_providers_are_reached_by_region(monkeypatch, provider, kind, regi
     settings.region = "not/a region"
     with pytest.raises(ValueError, match="needs the name of the bucket's region"):
         read("data/", settings, "binary")
+
+
+def test_objects_are_read_as_people_save_them_and_bad_rows_are_listed(folder):
+    folder.put("a.csv.gz", gzip.compress("Title\nx;N\né;1\né;oops\n".encode("cp1252")))
+    table = folder.read(start="a", encoding="cp1252", name="lake")
+    kept, [(source, position, row)] = outcome(table, "source", "position", "row")
+    assert (kept, source, position["line"], row) == ([(1,)], "lake", 4, "é;oops")
+    assert position["path"].endswith("a.csv.gz")
+    folder.put("b.json", '[{"n": 1},\n {"n": 2}]')
+    assert rows(folder.read("json", "b", schema=Number)) == [(1,), (2,)]
