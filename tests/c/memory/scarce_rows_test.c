@@ -453,6 +453,24 @@ static void build_watched(void) {
     tw_subscribe(rows, &(tw_subscriber){.on_chunk = ignore_chunk, .on_commit = edit_files});
 }
 
+static tw_status pass_all(void *context, tw_bytes filter, const tw_bytes *metadata, uint32_t count, uint8_t *passes,
+                          tw_error *err) {
+    (void)context, (void)filter, (void)metadata, (void)err;
+    memset(passes, true, count);
+    return TW_OK;
+}
+
+static void build_searches(void) {
+    tw_table *rows = tw_read_files(
+        it.plan,
+        &(tw_read_options){.path = "in", .format = {.fields = FIELDS, .field_count = ARRAY}, .is_watched = true});
+    tw_search_options options = {TW_MEASURE_COSINE,           2,        rows, ARRAY,          rows, ARRAY, KEY,
+                                 &(tw_sieve){pass_all, NULL}, DOCUMENT, TEXT, .revises = true};
+    watch(tw_search(&options));
+    watch(tw_search(&(tw_search_options){TW_MEASURE_BM25, 0, rows, TEXT, rows, TEXT, .count = KEY}));
+    tw_subscribe(rows, &(tw_subscriber){.on_chunk = ignore_chunk, .on_commit = edit_files});
+}
+
 static tw_status run_until_closed(uint64_t *result, tw_error *err) {
     tw_status status = run(result, err);
     return status == TW_CLOSED ? TW_OK : status;
@@ -464,12 +482,19 @@ static void watched_files(void **state) {
     fail_each_request(&(scarce_job){write_files, run_until_closed, NULL});
 }
 
+static void searches(void **state) {
+    (void)state;
+    build = build_searches;
+    fail_each_request(&(scarce_job){write_files, run_until_closed, NULL});
+}
+
 int main(int count, char **arguments) {
     cmocka_set_test_filter(count > 1 ? arguments[1] : "*");
     const struct CMUnitTest tests[] = {
         memory_folder_test(reading_files), memory_folder_test(functions), memory_folder_test(other_operators),
         memory_folder_test(sinks),         memory_folder_test(messages),  memory_folder_test(arrow_sources),
         memory_folder_test(watched_files), memory_folder_test(objects),   memory_folder_test(steps_and_snapshots),
+        memory_folder_test(searches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
