@@ -53,12 +53,18 @@ static PyObject *make_join(const tw_join_report *join) {
                 : Py_NewRef(Py_None);
 }
 
+/* A date is given as text. As a value it would import pandas, which takes longer than many a run. */
+static PyObject *make_time(const tw_value *time, const char *text) {
+    bool is_plain = time->kind == TW_NONE || time->kind == TW_INT || time->kind == TW_FLOAT;
+    return is_plain ? twpy_value_to_python(time) : twpy_text(text);
+}
+
 static PyObject *make_watermark(const tw_watermark_report *watermark) {
     if (!watermark) {
         return Py_NewRef(Py_None);
     }
-    PyObject *value = twpy_value_to_python(&watermark->value);
-    PyObject *awaited = value ? twpy_value_to_python(&watermark->awaited) : NULL;
+    PyObject *value = make_time(&watermark->value, watermark->value_text);
+    PyObject *awaited = value ? make_time(&watermark->awaited, watermark->awaited_text) : NULL;
     return Py_BuildValue("NNNN", twpy_text(watermark->column), value, awaited, make_count(watermark->age_ms));
 }
 

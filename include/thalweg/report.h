@@ -25,6 +25,7 @@ typedef struct tw_watermark_report {
     tw_value value;   /* None until it has had a row. */
     tw_value awaited; /* What it must reach for held results to be emitted. None if none are held. */
     uint64_t age_ms;  /* Since a row last moved it, or else since the run began. */
+    const char *value_text, *awaited_text;
 } tw_watermark_report;
 
 typedef struct tw_change_report {

@@ -17,8 +17,9 @@ from thalweg._expression.functions import cast, coalesce, declare_type, fill_err
 from thalweg._expression.slice import TableSlice
 from thalweg._expression.this import left, right, this
 from thalweg._lazy import load_on_use
+from thalweg._monitoring.monitor import MonitoringLevel
 from thalweg._public import publish
-from thalweg._run import MonitoringLevel, run, run_all
+from thalweg._run import run, run_all
 from thalweg._schema import (
     Schema,
     SchemaProperties,
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from thalweg._handle.live import LiveTable, enable_interactive_mode
     from thalweg._iterate import iterate, iterate_universe
     from thalweg._json import Json
+    from thalweg._monitoring.config import set_monitoring_config
+    from thalweg._monitoring.explain import explain
     from thalweg._objects import PyObjectWrapper, wrap_py_object
     from thalweg._rejected import rejected_rows
     from thalweg._schema.from_csv import schema_from_csv
@@ -72,6 +75,8 @@ else:
         iterate="_iterate",
         iterate_universe="_iterate",
         sql="_sql",
+        explain="_monitoring.explain",
+        set_monitoring_config="_monitoring.config",
         global_error_log="_error_logs",
         local_error_log="_error_logs",
         rejected_rows="_rejected",
@@ -133,6 +138,7 @@ __all__ = [
     "declare_type",
     "demo",
     "enable_interactive_mode",
+    "explain",
     "fill_error",
     "global_error_log",
     "graphs",
@@ -165,6 +171,7 @@ __all__ = [
     "schema_from_dict",
     "schema_from_types",
     "set_license_key",
+    "set_monitoring_config",
     "sql",
     "start",
     "stateful",

@@ -39,6 +39,7 @@ class RunContext:
         storage: Storage | None,
         leads: bool,
         driver: Driver | None = None,
+        is_dry: bool = False,
     ) -> None:
         check_positive(max_expression_batch_size=max_expression_batch_size)
         self.terminates_on_error = terminates_on_error
@@ -49,9 +50,10 @@ class RunContext:
         self.leads = leads  # Of several processes, only the first talks to the outside.
         self.reads_sources = leads and not (storage and storage.stops_after_replay)
         self.driver = driver
+        self.is_dry = is_dry  # The plan is only to be explained. It does not lead, either.
         self.is_test = bool(driver and driver.is_test)
         self.caches: CacheFolder | None = None
-        if folder := (storage and storage.cache_folder) or os.environ.get(CACHE_VARIABLE):
+        if not is_dry and (folder := (storage and storage.cache_folder) or os.environ.get(CACHE_VARIABLE)):
             from thalweg.udfs._cache_files import CacheFolder
 
             self.caches = CacheFolder(folder)
@@ -80,6 +82,8 @@ class RunContext:
 
     def claim_output(self, path: bytes, origin: str) -> None:
         """Refuses a file that another run is writing, as when a notebook's cell is run again."""
+        if self.is_dry:
+            return
         path = os.path.realpath(path)
         for other in [*_contexts.values()]:
             if other is not self and (earlier := other._outputs.get(path)) and not path.startswith(b"/dev/"):

@@ -67,6 +67,10 @@ def _log_surplus(count: int, origin: str) -> None:
         _write(f"{count - _MESSAGES_PER_PERIOD} more failures were not shown", origin)
 
 
+def warn(message: str) -> None:
+    _write(message, "", is_warning=True)
+
+
 def _write(message: str, origin: str, is_warning: bool = False) -> None:
     import logging
 

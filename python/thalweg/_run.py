@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import enum
 import os
+import sys
 
 from thalweg import _engine, _team
-from thalweg._caller import number_from_environment, refuse, switch
+from thalweg._caller import number_from_environment, switch
 from thalweg._context import RunContext
 from thalweg._graph.lower import Lowering, nodes_behind
 from thalweg._memory_limit import limit_bytes
+from thalweg._monitoring.monitor import Monitor, MonitoringLevel, Wishes
 from thalweg._signals import SignalPipe
 from thalweg.internals.parse_graph import G
 
@@ -26,18 +27,8 @@ if TYPE_CHECKING:
     from thalweg.persistence._storage import Storage
 
 _SECONDS_TO_CLOSE = 0.5
-_BATCH_SIZE = 1024
+BATCH_SIZE = 1024
 _BAD_ROWS = (None, "fail", "reject")  # In the order of `tw_bad_rows`.
-
-
-class MonitoringLevel(enum.Enum):
-    """How much a run may show of its progress. It never affects results."""
-
-    AUTO = 0
-    AUTO_ALL = 1
-    NONE = 2
-    IN_OUT = 3
-    ALL = 4
 
 
 class Tuning:
@@ -61,7 +52,7 @@ def run(
     persistence_config: Config | None = None,
     runtime_typechecking: bool | None = None,
     terminate_on_error: bool | None = None,
-    max_expression_batch_size: int = _BATCH_SIZE,
+    max_expression_batch_size: int = BATCH_SIZE,
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
@@ -74,6 +65,10 @@ def run(
     Args:
         debug: Whether each reader that has `debug_data` gives that instead of its own rows, and whether the changes of
             tables that `Table.debug` was called on are printed.
+        monitoring_level: What a terminal shows while the run lasts: by default its progress, sources and sinks.
+        with_http_server: Whether to serve a dashboard and `/metrics` at http://localhost:20000, or on the port that
+            `PATHWAY_MONITORING_HTTP_PORT` gives.
+        default_logging: Whether `logging` writes records from INFO on during the run, if it has not been set up.
         persistence_config: Where to store the run's state, so that the next run goes on from it; see
             `pw.persistence.Config`. The default is to record or replay if `PATHWAY_REPLAY_STORAGE` is set.
         terminate_on_error: Whether the first bad record or failed computation is raised. If not, it is logged, and its
@@ -87,11 +82,9 @@ def run(
             goes on. With "fail", the first of either is raised. It overrides `terminate_on_error`. The default is
             "reject" if an output depends on `pw.rejected_rows()`.
 
-    Types are always checked, so the option about that has no effect. Nor do those about logging and monitoring. The
-    HTTP server is refused.
+    Types are always checked, so the option about that has no effect.
     """
-    persistence_config = persistence_config or config_from_environment()
-    execute(declared_sinks(debug), team=_team.join(), **locals())
+    _run_program(declared_sinks(debug), locals())
 
 
 def run_all(
@@ -103,15 +96,25 @@ def run_all(
     persistence_config: Config | None = None,
     runtime_typechecking: bool | None = None,
     terminate_on_error: bool | None = None,
-    max_expression_batch_size: int = _BATCH_SIZE,
+    max_expression_batch_size: int = BATCH_SIZE,
     event_loop: AbstractEventLoop | None = None,
     udf_cache_directory: str | os.PathLike[str] | None = None,
     memory_limit: int | str | None = None,
     bad_rows: Literal["reject", "fail"] | None = None,
 ) -> None:
     """Like `run`, whose options it takes, but also compute the tables that go nowhere."""
-    persistence_config = persistence_config or config_from_environment()
-    execute([*declared_sinks(debug), *_sinks_for_all_tables()], team=_team.join(), **locals())
+    _run_program([*declared_sinks(debug), *_sinks_for_all_tables()], locals())
+
+
+def _run_program(sinks: Sequence[Sink], options: dict[str, Any]) -> None:
+    options = options | {"persistence_config": options["persistence_config"] or config_from_environment()}
+    if not (options["default_logging"] and "logging" in sys.modules):  # Without it, the program has nothing to log.
+        execute(sinks, team=_team.join(), is_shown=True, **options)
+        return
+    from thalweg._monitoring.default_log import default_log
+
+    with default_log():
+        execute(sinks, team=_team.join(), is_shown=True, **options)
 
 
 def config_from_environment() -> Config | None:
@@ -137,7 +140,14 @@ def check_options(options: dict[str, Any]) -> None:
         raise TypeError(f"a run has no option {unknown.pop()!r}")
     if options.get("bad_rows") not in _BAD_ROWS:
         raise ValueError(f'bad_rows must be "reject" or "fail", not {options["bad_rows"]!r}')
-    refuse(with_http_server=options.get("with_http_server"))
+    if not isinstance(level := options.get("monitoring_level"), MonitoringLevel | None):
+        raise TypeError(
+            f"monitoring_level must be a pw.MonitoringLevel, such as pw.MonitoringLevel.NONE, not {level!r}"
+        )
+
+
+def bad_rows_for(sinks: Sequence[Sink]) -> str | None:
+    return "reject" if any(node.lists_rejections for node in nodes_behind(sinks)) else None
 
 
 def execute(
@@ -146,21 +156,26 @@ def execute(
     tuning: Tuning | None = None,
     team: _team.Team | None = None,
     driver: Driver | None = None,
+    is_shown: bool = False,
     **options: Any,
 ) -> None:
-    """Runs `sinks` alone, with the options of `run`. A handle's `driver` calls this on its own thread."""
+    """Runs `sinks` alone, with the options of `run`. A handle's `driver` calls this on its own thread.
+
+    Unless it `is_shown`, it has no display and sends no metrics.
+    """
     check_options(options)
     if not options.get("bad_rows"):
-        options["bad_rows"] = "reject" if any(node.lists_rejections for node in nodes_behind(sinks)) else None
+        options["bad_rows"] = bad_rows_for(sinks)
     tuning = tuning or Tuning()
+    wishes = Wishes(options, bool(driver)) if is_shown and not (team and team.rank) else None
     if (config := options.get("persistence_config")) is None:
-        _execute(sinks, tuning, options, None, team, driver)
+        _execute(sinks, tuning, options, None, team, driver, wishes)
         return
     from thalweg.persistence._storage import Storage
 
     storage = Storage(config, options.get("udf_cache_directory"), tuning.checkpoint_bytes, bool(team and team.rank))
     try:
-        _execute(sinks, tuning, options, storage, team, driver)
+        _execute(sinks, tuning, options, storage, team, driver, wishes)
     finally:
         storage.close()
 
@@ -172,6 +187,7 @@ def _execute(
     storage: Storage | None,
     team: _team.Team | None,
     driver: Driver | None,
+    wishes: Wishes | None,
 ) -> None:
     plan = _engine.Plan()
     leads = not (team and team.rank)
@@ -180,17 +196,19 @@ def _execute(
     if storage and leads:
         plan.persist(*storage.for_engine)
     producers: list[Producer] = []
-    with SignalPipe() as signals:
+    monitor = Monitor(plan, sinks, wishes, has_handle=bool(driver), resumes=bool(storage))
+    with monitor, SignalPipe() as signals:
         context = RunContext(
             plan,
             terminates_on_error(options),
-            options.get("max_expression_batch_size", _BATCH_SIZE),
+            options.get("max_expression_batch_size", BATCH_SIZE),
             options.get("event_loop"),
             storage,
             leads,
             driver,
         )
         try:
+            monitor.open()
             lowering = Lowering(plan, sinks, options)
             producers = lowering.producers if leads else []
             plan.start(
@@ -205,21 +223,25 @@ def _execute(
                 limit_bytes(options.get("memory_limit")),
                 context.is_test,
                 _BAD_ROWS.index(options["bad_rows"]),
+                monitor.watch,
             )
+            monitor.start()
             for producer in producers:
                 producer.start()
             if driver:
-                driver.drive(plan, producers)
+                driver.drive(plan, producers, monitor)
             else:
                 plan.wait()
         except BaseException as failure:
             context.close()
+            monitor.note_end()
             _close(plan, may_hang=bool(producers) and not isinstance(failure, Exception))
             context.await_stragglers()
             if team:
                 team.note(failure)
             raise
         context.close()
+        monitor.note_end()
         plan.close()
         context.await_stragglers()
     for producer in () if driver else producers:

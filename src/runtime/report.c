@@ -2,8 +2,9 @@
 #include "ops/watermark.h"
 #include "plan/explain.h"
 #include "runtime/desk.h"
+#include "value/print.h"
 
-enum { PATIENCE_MS = 50 };
+enum { PATIENCE_MS = 50, TIME_TEXT_BYTES = 48 };
 
 typedef struct {
     tw_report report;
@@ -23,6 +24,15 @@ static bool is_busy(const tw_op *op) {
     return is;
 }
 
+static tw_status print_time(const tw_value *time, tw_arena *arena, const char **out) {
+    tw_builder text;
+    TW_TRY(tw_builder_open(&text, TIME_TEXT_BYTES, arena));
+    TW_TRY(tw_print_value(&text, time));
+    TW_TRY(tw_builder_add_byte(&text, '\0'));
+    *out = text.data;
+    return TW_OK;
+}
+
 static tw_status add_details(const tw_monitor *monitor, const tw_op *op, tw_arena *arena, tw_operator_report *out) {
     const tw_gauges *gauges = &monitor->gauges[op->node->position];
     if (op->node->kind == TW_NODE_JOIN) {
@@ -33,9 +43,13 @@ static tw_status add_details(const tw_monitor *monitor, const tw_op *op, tw_aren
         TW_TRY_ALLOC(out->join);
     }
     if (op->watermark) {
-        tw_watermark_report watermark = {op->node->inputs[0]->columns[op->watermark->time].name, gauges->watermark,
-                                         gauges->awaited,
-                                         tw_steady_ms() - TW_MAX(gauges->moved_at_ms, monitor->started_at_ms)};
+        tw_watermark_report watermark = {.column = op->node->inputs[0]->columns[op->watermark->time].name,
+                                         .value = gauges->watermark,
+                                         .awaited = gauges->awaited,
+                                         .age_ms =
+                                             tw_steady_ms() - TW_MAX(gauges->moved_at_ms, monitor->started_at_ms)};
+        TW_TRY(print_time(&watermark.value, arena, &watermark.value_text));
+        TW_TRY(print_time(&watermark.awaited, arena, &watermark.awaited_text));
         out->watermark = TW_COPY(arena, tw_watermark_report, &watermark, 1);
         TW_TRY_ALLOC(out->watermark);
     }

@@ -94,11 +94,6 @@ def test_a_result_must_fit_its_type(result, error):
         rows(T("a\n1").select(b=pw.apply_with_type(lambda _: result, int, pw.this.a)))
 
 
-def test_what_is_not_built_is_refused():
-    with pytest.raises(NotImplementedError, match="with_http_server"):
-        pw.run(with_http_server=True)
-
-
 @pytest.mark.parametrize(
     ("annotation", "return_type", "warns"),
     [

@@ -21,6 +21,11 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             print("PATHWAY_SPAWN_ARGS is not set, so there is nothing to start", file=sys.stderr)
         return
+    if options.action == "web-dashboard":
+        from thalweg._cli.dashboard import serve
+
+        serve(options.detailed_metrics_dir, options.port)
+        return
     command = options.command[options.command[:1] == ["--"] :]
     if not command:
         parser.error(f"{options.action} needs a program to run, as in `{options.action} python app.py`")
@@ -103,4 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     for each in (spawn, replay):
         each.add_argument("command", nargs=argparse.REMAINDER, help="the program, and its arguments")
     actions.add_parser("spawn-from-env", help="spawn, with the arguments in PATHWAY_SPAWN_ARGS")
+    dashboard = actions.add_parser("web-dashboard", help="show the latest run that has left its metrics in a folder")
+    dashboard.add_argument("--detailed-metrics-dir", default=".", metavar="FOLDER", help="(default: this one)")
+    dashboard.add_argument("--port", type=_count, default=8088, help="(default: 8088)")
     return parser

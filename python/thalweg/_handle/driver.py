@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from thalweg._context import RunContext
     from thalweg._graph.lower import Frame, Lowering, Producer
     from thalweg._graph.nodes import Node
+    from thalweg._monitoring.monitor import Monitor
     from thalweg._table.table import Table
 
 _SECONDS_AT_EXIT = 30  # A callback that never returns must not keep the interpreter alive.
@@ -49,10 +50,11 @@ def is_finite(table: Table) -> bool:
 
 
 class Driver:
-    """`plan` and `context` are there once `open` has returned. A test's run has inputs in place of its connectors."""
+    """The attributes below are there once `open` has returned. A test's run has inputs in place of its connectors."""
 
     plan: _engine.Plan
     context: RunContext
+    monitor: Monitor
 
     def __init__(self, tables: Iterable[Table], is_test: bool) -> None:
         self.readables = {table: Readable(table) for table in tables}
@@ -94,9 +96,9 @@ class Driver:
         self.context.dismiss_threads()
         self.thread.join(_SECONDS_TO_RETURN)
 
-    def drive(self, plan: _engine.Plan, producers: list[Producer]) -> None:
+    def drive(self, plan: _engine.Plan, producers: list[Producer], monitor: Monitor) -> None:
         """Takes the place of `plan.wait`."""
-        self.plan, self._producers = plan, producers
+        self.plan, self.monitor, self._producers = plan, monitor, producers
         self.explanation = plan.explain()
         self._is_open = True
         self._has_opened.set()

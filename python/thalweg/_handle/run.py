@@ -55,7 +55,7 @@ def start(*tables: Table, **options: Any) -> Run:
     # Even if they cannot be opened: the cell that is put right declares them again.
     G.sinks, G.debug_sinks = [], []
     config = options.get("persistence_config") or _run.config_from_environment()
-    return Run(tables, sinks, options | {"persistence_config": config})
+    return Run(tables, sinks, options | {"persistence_config": config, "is_shown": True})
 
 
 class Run:
@@ -80,8 +80,14 @@ class Run:
         return self._driver.status
 
     def explain(self) -> str:
-        """The optimised plan, a line for each operator. The text is for people, and may change."""
-        return self._driver.explanation
+        """What `pw.explain` gives, with each operator's rows, state, time and watermark, also once the run has ended.
+
+        It marks the first operator that has input and no output, a join that matches nothing, a stuck watermark and a
+        slow function. The text is for people, and may change.
+        """
+        from thalweg._monitoring.explain import with_figures
+
+        return with_figures(self._driver.explanation, self._driver.monitor.observer().look(is_patient=False))
 
     def wait(self, timeout: float | None = None) -> int:
         """Wait until all that the sources hold now has passed every operator, async function and sink.

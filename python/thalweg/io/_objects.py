@@ -64,9 +64,10 @@ class _ObjectSource(FormatSource):
         plan = lowering.plan
         options = (_encoded(self.address), None, *self.engine_options())
         rows, objects = _engine.read_objects(plan, options, self.has_name_ids)
-        follower = _Follower(self, objects, context_of(plan), Polling(plan, rows))
-        Reader(lowering, self.origin, follower.run, objects.abort)
-        context_of(plan).after_close(follower.close)
+        if not context_of(plan).is_dry:
+            follower = _Follower(self, objects, context_of(plan), Polling(plan, rows))
+            Reader(lowering, self.origin, follower.run, objects.abort)
+            context_of(plan).after_close(follower.close)
         return self.shaped(plan, rows)
 
 

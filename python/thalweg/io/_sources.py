@@ -123,12 +123,13 @@ class Connector(Source):
 
     def read_steps(self, lowering: Lowering) -> _Table:
         """Adds an input with the same columns and key, which the run's handle changes."""
-        if not (driver := context_of(lowering.plan).driver):
+        context = context_of(lowering.plan)
+        if not (context.driver or context.is_dry):
             raise ValueError(f"only a run's handle can feed the input at {self.origin}. Use pw.start, and its step")
         key = [list(self.fields).index(name) for name in self.key_names]
-        rows, driver.inputs[self] = lowering.plan.read_steps(
-            pushed_fields(self.schema), key, is_append_only(self.schema)
-        )
+        rows, input = lowering.plan.read_steps(pushed_fields(self.schema), key, is_append_only(self.schema))
+        if context.driver:
+            context.driver.inputs[self] = input
         return rows
 
     def primary_key(self, plan: Plan, rows: _Table) -> _Expr | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from thalweg import _dtype
 from thalweg._caller import choose
+from thalweg._context import context_of
 from thalweg.io import _options, _sources
 from thalweg.io.deltalake import _columns
 from thalweg.io.deltalake._follower import Follower, is_append_only
@@ -29,6 +30,12 @@ class DeltaSource(_sources.Connector):
 
     def read(self, lowering: Lowering) -> _Table:
         plan = lowering.plan
+        if context_of(plan).is_dry:  # Whether it can lose rows is then known from the schema alone.
+            only_adds = self.is_append_only or not self.key_names
+            rows, input = plan.read_input(_sources.pushed_fields(self.schema), only_adds, False, self.timer_ms, 0)
+            if not self.is_streaming:
+                input.close()
+            return self.with_key_as_id(plan, rows)
         table = self.lake.attempt(None, self.lake.open_existing)
         dtypes = _sources.dtypes_of(self.schema)
         only_adds = self.is_append_only or is_append_only(table)

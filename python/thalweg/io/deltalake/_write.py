@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from thalweg import _engine
+from thalweg._context import context_of
 from thalweg.io import _options
 from thalweg.io._sinks import TableSink, add_sink
 from thalweg.io.deltalake import _columns
@@ -33,6 +34,9 @@ class DeltaSink(TableSink):
     def build(self, lowering: Lowering, frame: Frame) -> None:
         added = (_columns.ID, SNAPSHOT_TIME, SNAPSHOT_DIFF) if self.is_snapshot else (None, "time", "diff")
         destination = self.lake.label + ", a snapshot" * self.is_snapshot
+        if context_of(lowering.plan).is_dry:  # A writer looks at its table at once.
+            lowering.plan.subscribe(frame.table, (print, None, None), False, self.sort_by)
+            return
         writer = Writer(self, lowering.plan, frame.table)
         _engine.subscribe_arrow(frame.table, writer, _engine.ARROW_LAKE, added, self.sort_by, destination)
 

@@ -113,7 +113,7 @@ class SubjectSource(_sources.Connector):
 
     def read(self, lowering: Lowering) -> _Table:
         feed = feed_of(self._subject)
-        if feed.thread and feed.thread.ident:
+        if feed.thread and feed.thread.ident and not context_of(lowering.plan).is_dry:
             # What is left of the last run's thread must not send its rows to this one.
             feed.thread.join(_SECONDS_TO_UNWIND)
             if feed.thread.is_alive():
