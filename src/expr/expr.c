@@ -123,7 +123,8 @@ tw_status tw_make_udf(const tw_expr_maker *maker, const tw_udf *udf, tw_expr *co
         return tw_fail(maker->err, TW_BAD_TYPE, "a function that propagates None needs an optional type");
     }
     tw_expr call = {.form = TW_EXPR_UDF, .type = udf->type, .udf = *udf};
-    TW_TRY_ALLOC(!udf->name || (call.udf.name = tw_arena_copy_text(maker->arena, udf->name)));
+    call.udf.name = udf->name ? tw_arena_copy_text(maker->arena, udf->name) : NULL;
+    TW_TRY_ALLOC(call.udf.name || !udf->name);
     return make(maker, call, arguments, count, out);
 }
 

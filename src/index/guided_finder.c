@@ -87,7 +87,8 @@ static tw_status ask_guide(guided_finder *self, const tw_query *queries, uint32_
             TW_TRY(append_floats(self, query->item, &self->vectors));
         }
     }
-    TW_TRY_ALLOC(*slots = TW_ARRAY(arena, uint32_t, (size_t)asked **width));
+    *slots = TW_ARRAY(arena, uint32_t, (size_t)asked **width);
+    TW_TRY_ALLOC(*slots);
     const float *vectors = (const float *)self->vectors.data;
     self->vectors.size = 0;
     return asked ? self->guide.propose(self->guide.context, vectors, asked, *width, self->effort, *slots) : TW_OK;

@@ -194,7 +194,8 @@ static tw_status count_texts(searching *job, uint32_t count, tw_worker *lead) {
     int64_t *next = counts + 2;
     for (prepared *each = job->prepared; each < job->prepared + count; each++) {
         each->text_counts = next;
-        TW_TRY_ALLOC(each->lists = TW_ARRAY(&lead->scratch, tw_occurrences, each->parsed.word_count));
+        each->lists = TW_ARRAY(&lead->scratch, tw_occurrences, each->parsed.word_count);
+        TW_TRY_ALLOC(each->lists);
         for (uint32_t word = 0; word < each->parsed.word_count; word++) {
             each->lists[word] = tw_words_find(&self->words, &each->parsed.words[word]);
             *next++ = each->lists[word].text_count;

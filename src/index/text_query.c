@@ -4,7 +4,9 @@
 #include "value/number.h"
 #include "value/scan.h"
 
-enum { MAX_DEPTH = 16, MAX_BOOST = 1000000 };
+enum { MAX_DEPTH = 16 };
+
+static const double MAX_BOOST = 1e6;
 
 /* Its functions give TW_BAD_VALUE where the text does not fit the syntax. */
 typedef struct {

@@ -205,7 +205,7 @@ TW_INLINE void consider(const vector_finder *self, const probe *by, sifting *par
 /* `count` is a constant, so that the compiler makes vector instructions of the loop. */
 TW_INLINE void scan_rows(const vector_finder *self, const probe *probes, uint32_t count, uint32_t part, uint32_t first,
                          uint32_t end) {
-    size_t width = self->width / CODE_ALIGNMENT * CODE_ALIGNMENT;
+    size_t width = (size_t)self->width / CODE_ALIGNMENT * CODE_ALIGNMENT;
     for (uint32_t slot = first; slot < end; slot++) {
         uint32_t label = tw_label_at(self->finder.slots, slot);
         if (count == 1 && !tw_query_admits(probes->query, label)) {
@@ -259,9 +259,10 @@ static tw_status run_task(void *job, size_t task, tw_worker *worker) {
 static tw_status add_probe(scan *job, tw_query *query, tw_arena *arena) {
     const vector_finder *self = job->self;
     probe *made = &job->probes[job->probe_count++];
-    *made = (probe){query, tw_arena_alloc_aligned(arena, self->width * sizeof(int16_t), 2 * CODE_ALIGNMENT),
-                    .length = length_of(tw_vector_elements(query->item), self->dimensions),
-                    .parts = TW_ARRAY(arena, sifting, job->part_count)};
+    *made =
+        (probe){query, tw_arena_alloc_aligned(arena, self->width * sizeof(int16_t), CODE_ALIGNMENT * sizeof(int16_t)),
+                .length = length_of(tw_vector_elements(query->item), self->dimensions),
+                .parts = TW_ARRAY(arena, sifting, job->part_count)};
     TW_TRY_ALLOC(made->codes && made->parts);
     for (sifting *part = made->parts; part < made->parts + job->part_count; part++) {
         part->bar = -INFINITY;

@@ -1,6 +1,7 @@
 /* search.h: what the search's files share.
  *
  *     search.c          takes queries, and emits and remembers their answers
+ *     search_answers.c  reads queries from chunks, and makes columns of their answers
  *     search_rows.c     keeps the data, and the index that is derived from it
  *     search_rounds.c   finds the best rows for some queries, on all ranks */
 #ifndef TW_OPS_SEARCH_H
@@ -44,5 +45,11 @@ const char *tw_searched_record(const tw_searched_rows *self, uint32_t slot);
  * together, each with its own queries, which may be none. Sets `*has_more` if any of them has. */
 TW_MUST_CHECK tw_status tw_search_round(tw_searched_rows *rows, tw_query *queries, uint32_t count, bool *has_more,
                                         tw_worker *lead);
+
+/* `chunk` starts with the queries' columns. */
+TW_MUST_CHECK tw_status tw_search_read_query(const tw_node *node, const tw_chunk *chunk, uint32_t row, tw_arena *arena,
+                                             tw_query *out);
+/* A round for all the rows of such a chunk. It reports those that fail. */
+TW_MUST_CHECK tw_status tw_search_answer(tw_searched_rows *rows, const tw_chunk *asked, tw_worker *lead, tw_chunk *out);
 
 #endif

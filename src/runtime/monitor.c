@@ -19,11 +19,14 @@ static tw_status attend_to_rejections(const tw_dataflow *flow) {
             tw_source_meter source = {node->origin ? node->origin : "",
                                       &tw_workers_lead(flow->circuit.workers)->metering.meters[position],
                                       reports->sources};
-            TW_TRY_ALLOC(reports->sources = TW_COPY(arena, tw_source_meter, &source, 1));
+            reports->sources = TW_COPY(arena, tw_source_meter, &source, 1);
+            TW_TRY_ALLOC(reports->sources);
         }
     }
-    TW_TRY_ALLOC(tw_workers_watch(flow->circuit.workers) == TW_WATCH_COUNTS ||
-                 (reports->latest = TW_ARRAY(arena, tw_kept_rejection, TW_LATEST_COUNT)));
+    if (tw_workers_watch(flow->circuit.workers) >= TW_WATCH_TIMES) {
+        reports->latest = TW_ARRAY(arena, tw_kept_rejection, TW_LATEST_COUNT);
+        TW_TRY_ALLOC(reports->latest);
+    }
     return TW_OK;
 }
 

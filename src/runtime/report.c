@@ -54,7 +54,8 @@ static tw_status add_details(const tw_monitor *monitor, const tw_op *op, tw_aren
         TW_TRY_ALLOC(out->watermark);
     }
     tw_change_report *latest = TW_ARRAY(arena, tw_change_report, gauges->latest_count);
-    TW_TRY_ALLOC(out->latest = latest);
+    out->latest = latest;
+    TW_TRY_ALLOC(out->latest);
     for (; out->latest_count < gauges->latest_count; out->latest_count++, latest++) {
         const tw_shown_change *change = &gauges->latest[out->latest_count];
         *latest = (tw_change_report){change->time, change->weight, tw_arena_copy_text(arena, change->row)};
@@ -79,7 +80,8 @@ static void add_counts(const tw_monitor *monitor, const tw_op *op, tw_operator_r
 
 static tw_status add_operators(const tw_dataflow *flow, whole_report *out) {
     tw_operator_report *all = TW_ARRAY(&out->arena, tw_operator_report, flow->op_count);
-    TW_TRY_ALLOC(out->report.operators = all);
+    out->report.operators = all;
+    TW_TRY_ALLOC(out->report.operators);
     out->report.operator_count = flow->op_count;
     for (uint32_t position = 0; position < flow->op_count; position++) {
         const tw_op *op = flow->circuit.ops[position];

@@ -360,7 +360,8 @@ static tw_status explain_alone(tw_plan *plan, const char **out) {
     TW_TRY(tw_plan_sort(plan));
     TW_TRY(describe_sources(plan, &(bool){false}, &plan->error));
     TW_TRY(tw_optimise(plan, &options));
-    TW_TRY_ALLOC(*out = tw_explain(plan, &plan->arena));
+    *out = tw_explain(plan, &plan->arena);
+    TW_TRY_ALLOC(*out);
     return TW_OK;
 }
 

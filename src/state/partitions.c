@@ -195,7 +195,8 @@ tw_status tw_key_table_list(tw_key_table *table, bool only_touched, tw_arena *ar
         if (only_touched) {
             const tw_buffer *touched = &table->partitions[index]->touched;
             memcpy((void *)end, touched->data, touched->size);
-            end += touched->size / sizeof(tw_entry *);
+            size_t touched_count = touched->size / sizeof(tw_entry *);
+            end += touched_count;
         }
         for (uint32_t number = 0; !only_touched && number < number_count(table, index); number++) {
             *end = tw_entry_at(table, &table->buckets[index], number);
