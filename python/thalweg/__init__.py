@@ -56,14 +56,16 @@ if TYPE_CHECKING:
     from thalweg._yaml import load_yaml
     from thalweg.persistence import PersistenceMode
     from thalweg.reducers._accumulator import BaseCustomAccumulator
-    from thalweg.stdlib import graphs, ml, ordered, stateful, statistical, temporal, utils, viz
+    from thalweg.stdlib import graphs, indexing, ml, ordered, stateful, statistical, temporal, utils, viz
     from thalweg.stdlib.utils.pandas_transformer import pandas_transformer
     from thalweg.udfs._transformer import AsyncTransformer
 else:
     __getattr__, __dir__ = load_on_use(
         __name__,
         ["debug", "demo", "io", "persistence", "reducers", "stdlib", "universes"],
-        **dict.fromkeys(["graphs", "ml", "ordered", "stateful", "statistical", "temporal", "utils", "viz"], "stdlib"),
+        **dict.fromkeys(
+            ["graphs", "indexing", "ml", "ordered", "stateful", "statistical", "temporal", "utils", "viz"], "stdlib"
+        ),
         **dict.fromkeys(["Run", "Snapshot", "start"], "_handle"),
         **dict.fromkeys(["LiveTable", "enable_interactive_mode"], "_handle.live"),
         pandas_transformer="stdlib.utils.pandas_transformer",
@@ -144,6 +146,7 @@ __all__ = [
     "graphs",
     "groupby",
     "if_else",
+    "indexing",
     "io",
     "iterate",
     "iterate_universe",
