@@ -107,7 +107,9 @@ def pipeline(kind: str, chunk_count: int, seconds: float) -> None:
     }[kind]
     schema = pw.schema_from_types(text=str, metadata=pw.Json)
     chunks = pw.io.python.read(Chunks(), schema=schema, autocommit_duration_ms=50)
-    queries = pw.io.python.read(Queries(), schema=pw.schema_from_types(text=str, condition=str | None), autocommit_duration_ms=50)
+    queries = pw.io.python.read(
+        Queries(), schema=pw.schema_from_types(text=str, condition=str | None), autocommit_duration_ms=50
+    )
     index = factory.build_index(chunks.text, chunks, chunks.metadata)
     found = index.query_as_of_now(queries.text, number_of_matches=MATCHES, metadata_filter=queries.condition)
     pw.io.subscribe(found.select(pw.right.text), on_answer)
@@ -146,7 +148,10 @@ def main() -> None:
     for chunk_count in options.chunks:
         for kind in options.indexes:
             for name, python in pythons.items():
-                print(f"{chunk_count:7,} {kind:7} {name}: {measure(python, kind, chunk_count, options.seconds)}", flush=True)
+                print(
+                    f"{chunk_count:7,} {kind:7} {name}: {measure(python, kind, chunk_count, options.seconds)}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

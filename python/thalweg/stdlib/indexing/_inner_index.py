@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+from typing import Any
 
 import thalweg as pw
-from thalweg.stdlib.indexing._search import IDS, SCORES
+from thalweg import _dtype
+from thalweg.stdlib.indexing._checks import check_kind, dtype_of, has_error, reported
+from thalweg.stdlib.indexing._filters import sieve_for
+from thalweg.stdlib.indexing._search import IDS, SCORES, search
 from thalweg.stdlib.indexing.colnames import _INDEX_REPLY
 
 Count = pw.ColumnExpression | int
@@ -41,6 +45,8 @@ class InnerIndex(abc.ABC):
 class EngineIndex(InnerIndex):
     """An index in the engine, which can keep other columns beside what it searches."""
 
+    _forgives_filters = False
+
     def query(
         self, query_column: pw.ColumnReference, number_of_matches: Count = 3, metadata_filter: Filter = None
     ) -> pw.Table:
@@ -63,11 +69,34 @@ class EngineIndex(InnerIndex):
     ) -> pw.Table:
         """What `search` gives for `data`, which has the same ids as `data_column`."""
 
-    def _metadata(self) -> pw.ColumnReference | None:
-        """`pw.this` in `metadata_column` is the table of `data_column`."""
-        if self.metadata_column is None:
-            return None
-        return self.data_column.table.select(metadata=self.metadata_column).metadata  # type: ignore[no-any-return]
+    def _run_search(
+        self,
+        data: pw.Table,
+        item: pw.ColumnReference,
+        query: pw.ColumnReference,
+        count: Count,
+        filter: Filter,
+        **method: Any,
+    ) -> pw.Table:
+        queries, metadata = query.table, None
+        check_kind("number_of_matches", queries, count, _dtype.INT)
+        check_kind("metadata_filter", queries, filter, _dtype.STR)
+        if isinstance(count, int) and count < 0:
+            raise ValueError(f"number_of_matches cannot be negative, but is {count}")
+        if self.metadata_column is not None and filter is not None:
+            metadata = self.data_column.table.select(metadata=self.metadata_column).metadata
+            if dtype_of(metadata.table, metadata) == _dtype.ANY:
+                metadata = _as_json(metadata)
+            else:
+                check_kind("the metadata", self.data_column.table, self.metadata_column, _dtype.JSON)
+        count = reported(count, has_error(query), "a query that is an Error cannot be answered", queries.id)
+        sieve = sieve_for(filter, forgives=self._forgives_filters)
+        return search(data, item, metadata, queries, query, count, filter, sieve=sieve, **method)
+
+
+@pw.udf(deterministic=True)
+def _as_json(value: Any) -> pw.Json:
+    return pw.Json(value)
 
 
 @pw.udf(deterministic=True, return_type=Reply)

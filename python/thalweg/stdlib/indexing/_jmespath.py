@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    _Tree = dict[str, Any]
+    _Tree = Any  # A dict with "type", "children" and "value".
 
 _MAX_LENGTH = 1_000_000
 _MAX_DEPTH = 300  # The interpreter takes two of Python's 1,000 frames for each level.

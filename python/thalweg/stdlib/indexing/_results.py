@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import thalweg as pw
-from thalweg.stdlib.indexing._inner_index import Reply
-from thalweg.stdlib.indexing._search import IDS, SCORES, search
+from thalweg.stdlib.indexing._checks import has_error, reported
+from thalweg.stdlib.indexing._search import IDS, SCORES
 from thalweg.stdlib.indexing.colnames import _QUERY_ID
 
 TYPE_CHECKING = False
@@ -36,49 +36,19 @@ def as_join(result_class: type[_Result], queries: pw.Table, matches: pw.Table, c
 def _row_for_each_match(
     matches: pw.Table, lefts: dict[str, pw.ColumnReference], rights: dict[str, pw.ColumnReference]
 ) -> pw.Table:
-    # A query that failed has been reported, and keeps its row as one with no match does.
-    tuples = {name: pw.if_else(pw.this.has_failed, (), column) for name, column in rights.items()}
-    flagged = matches.with_columns(has_failed=pw.fill_error(matches[SCORES].is_none(), True))
-    ranked = flagged.select(**lefts, **tuples).with_columns(rank=_ranks(pw.this[_RIGHT + SCORES]))
-    rows = ranked.flatten(ranked.rank)
-    score = rows[_RIGHT + SCORES].get(rows.rank)
+    has_failed = has_error(matches[SCORES])
+    ranks = reported(_ranks(matches[SCORES]), has_failed, "a query that has failed gets one row of None", matches.id)
+    ranked = matches.select(**lefts, **rights, has_failed=has_failed, rank=ranks)
+    rows = ranked.with_columns(rank=pw.fill_error(ranked.rank, _ranks(()))).flatten(pw.this.rank)
+    items = {name: pw.if_else(rows.has_failed, None, rows[name].get(rows.rank)) for name in rights}
+    score = items[_RIGHT + SCORES]
     return rows.select(
         *(rows[name] for name in lefts),
         **{_RIGHT + _QUERY_ID: pw.require(rows[_LEFT + "id"], score), _RIGHT + "id": pw.require(rows.id, score)},
-        **{name: rows[name].get(rows.rank) for name in rights},
+        **items,
     )
 
 
 @pw.udf(deterministic=True)
 def _ranks(scores: list[float]) -> list[int]:
     return list(range(len(scores) or 1))
-
-
-def fetch(data: pw.Table, reply: pw.ColumnReference, revises: bool) -> pw.Table:
-    """What `search` would give, had it found the rows of `data` that `reply` names.
-
-    No join keeps a pair as it was made and still drops it with its left row. A search does, so this is one: for the
-    ids as words, each boosted above the next.
-    """
-    asked = reply.table.select(words=_as_words(reply), count=_length(reply))
-    found = search(
-        data, data.id.to_string(), None, asked, asked.words, asked.count, None, measure="bm25", revises=revises
-    )
-    return found.with_columns(**{SCORES: _scores_of(found[IDS], reply)})
-
-
-@pw.udf(deterministic=True)
-def _as_words(reply: Reply) -> str:
-    ids = dict(sorted(reply, key=lambda match: -match[1]))
-    return " ".join(f"{str(id).removeprefix('^')}^{len(ids) - rank}" for rank, id in enumerate(ids))
-
-
-@pw.udf(deterministic=True)
-def _length(reply: Reply) -> int:
-    return len(reply)
-
-
-@pw.udf(deterministic=True)
-def _scores_of(ids: list[pw.Pointer], reply: Reply) -> list[float]:
-    scores = dict(reply)
-    return [scores[id] for id in ids]

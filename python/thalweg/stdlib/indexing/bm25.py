@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 
 import thalweg as pw
-from thalweg.stdlib.indexing._filters import sieve_for
+from thalweg import _dtype
+from thalweg.stdlib.indexing._checks import check_kind
 from thalweg.stdlib.indexing._inner_index import Count, EngineIndex, Filter, InnerIndex
-from thalweg.stdlib.indexing._search import search
 from thalweg.stdlib.indexing.retrievers import InnerIndexFactory
 
 __all__ = ["TantivyBM25", "TantivyBM25Factory"]
@@ -28,18 +28,9 @@ class TantivyBM25(EngineIndex):
     def _search(
         self, data: pw.Table, query: pw.ColumnReference, count: Count, filter: Filter, revises: bool
     ) -> pw.Table:
-        return search(
-            data,
-            self.data_column,
-            self._metadata(),
-            query.table,
-            query,
-            count,
-            filter,
-            measure="bm25",
-            revises=revises,
-            sieve=sieve_for(filter),
-        )
+        check_kind("what is indexed", self.data_column.table, self.data_column, _dtype.STR)
+        check_kind("a query", query.table, query, _dtype.STR)
+        return self._run_search(data, self.data_column, query, count, filter, measure="bm25", revises=revises)
 
 
 @dataclasses.dataclass

@@ -7,8 +7,9 @@ import dataclasses
 import thalweg as pw
 from thalweg._table.joinable import check_tables
 from thalweg._tracebacks import hide_frames_of
+from thalweg.stdlib.indexing._fetch import fetch
 from thalweg.stdlib.indexing._inner_index import Count, EngineIndex, Filter, InnerIndex
-from thalweg.stdlib.indexing._results import as_join, fetch
+from thalweg.stdlib.indexing._results import as_join
 from thalweg.stdlib.indexing.colnames import _INDEX_REPLY, _MATCHED_ID, _QUERY_ID, _SCORE
 from thalweg.stdlib.temporal._asof_now_join import AsofNowJoinResult
 

@@ -6,15 +6,18 @@ import dataclasses
 import enum
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
+
+import numpy as np
 
 import thalweg as pw
 from thalweg._caller import check_positive, choose
 from thalweg._optional import import_extra
-from thalweg.stdlib.indexing._embedding import embed_data, embed_queries
-from thalweg.stdlib.indexing._filters import sieve_for
+from thalweg.stdlib.indexing._checks import check_vectors
+from thalweg.stdlib.indexing._embedding import dimensions_of, embed_data, embed_queries
 from thalweg.stdlib.indexing._inner_index import Count, EngineIndex, Filter, InnerIndex
-from thalweg.stdlib.indexing._search import Guide, search
+from thalweg.stdlib.indexing._lsh_guide import LshGuide
+from thalweg.stdlib.indexing._search import Guide
 from thalweg.stdlib.indexing.retrievers import InnerIndexFactory
 
 __all__ = [
@@ -72,9 +75,8 @@ def _measure_of(metric: object) -> _Measure:
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class _VectorIndex(EngineIndex):
-    dimensions: int | None
+    dimensions: int
     embedder: pw.UDF | None = None
-    _forgives_filters: ClassVar[bool] = False
 
     def _measure(self) -> _Measure:
         raise NotImplementedError
@@ -91,20 +93,14 @@ class _VectorIndex(EngineIndex):
         self, data: pw.Table, query: pw.ColumnReference, count: Count, filter: Filter, revises: bool
     ) -> pw.Table:
         check_positive(dimensions=self.dimensions)
-        return search(
-            data,
-            self._vectors,
-            self._metadata(),
-            query.table,
-            query if self.embedder is None else embed_queries(self.embedder, query),
-            count,
-            filter,
-            measure=self._measure(),
-            revises=revises,
-            dimensions=self.dimensions,
-            sieve=sieve_for(filter, forgives=self._forgives_filters),
-            guide=self._guide(),
-        )
+        if self.embedder is None:
+            check_vectors("what is indexed", self._vectors)
+            check_vectors("queries", query)
+        else:
+            check_vectors("the embedder's results", self._vectors)
+            query = embed_queries(self.embedder, query)
+        method = {"measure": self._measure(), "dimensions": self.dimensions, "guide": self._guide()}
+        return self._run_search(data, self._vectors, query, count, filter, revises=revises, **method)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -144,33 +140,33 @@ class USearchKnn(_VectorIndex):
         import_extra("usearch.index", "search")
         from thalweg.stdlib.indexing._usearch_guide import UsearchGuide
 
-        options = {name: getattr(self, name) or None for name in ("connectivity", "expansion_add", "expansion_search")}
-        check_positive(**options)
-        return functools.partial(UsearchGuide, self._measure(), **options)
+        options = {name: getattr(self, name) for name in ("connectivity", "expansion_add", "expansion_search")}
+        check_positive(**{name: value or None for name, value in options.items()})
+        return functools.partial(UsearchGuide, self._measure(), self.dimensions, **options)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class LshKnn(_VectorIndex):
     """Like `BruteForceKnn`, but compares a query only with the vectors whose hashes are most like its own.
 
-    It finds about 95% of the nearest, or more. A hash has `n_or * n_and` random projections, which for a euclidean
-    distance are cut into cells of at most `bucket_length`. A bad filter matches nothing, with a warning.
+    It finds about 95% of the nearest, or more. A hash has `n_or * n_and` bits. They are fitted to the data's scale,
+    so `bucket_length` changes nothing. A bad filter in a column matches nothing, with a warning.
     """
 
     n_or: int = 20
     n_and: int = 10
     bucket_length: float = 10.0
     distance_type: DistanceTypes = "euclidean"
-    _forgives_filters: ClassVar[bool] = True
+    _forgives_filters = True
 
     def _measure(self) -> _Measure:
         return choose("distance_type", self.distance_type, _DISTANCE_TYPES)
 
-    def _guide(self) -> Callable[[], Guide]:
-        from thalweg.stdlib.indexing._lsh_guide import LshGuide
-
+    def _guide(self) -> Callable[[], Guide] | None:
         check_positive(n_or=self.n_or, n_and=self.n_and, bucket_length=self.bucket_length)
-        return functools.partial(LshGuide, self._measure(), self.n_or * self.n_and, self.bucket_length)
+        if not hasattr(np, "bitwise_count"):
+            return None  # Before numpy 2, comparing hashes is slower than the exact search.
+        return functools.partial(LshGuide, self._measure(), self.dimensions, self.n_or * self.n_and)
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -185,6 +181,8 @@ class KnnIndexFactory(InnerIndexFactory):
             raise ValueError("an index of vectors needs their dimensions, or an embedder that makes them from text")
 
     def _options_for(self, index_class: type[_VectorIndex]) -> dict[str, Any]:
+        if self.dimensions is None and self.embedder is not None:
+            self.dimensions = dimensions_of(self.embedder)
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(index_class) if field.kw_only}
 
 

@@ -13,7 +13,7 @@ __all__ = ["KNNIndex"]
 
 
 class KNNIndex:
-    """Finds the rows of `data` whose `data_embedding` is nearest to a query's. See `pw.indexing.LshKnn` for the options.
+    """Finds the rows of `data` whose `data_embedding` is nearest to a query's. It is a `pw.indexing.LshKnn`.
 
     >>> from thalweg.stdlib.ml.index import KNNIndex
     >>> schema = pw.schema_from_types(name=str, place=list[float])

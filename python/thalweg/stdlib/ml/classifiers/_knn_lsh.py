@@ -32,7 +32,9 @@ def knn_lsh_classifier_train(data: pw.Table, L: int, type: DistanceTypes = "eucl
     """
     if unknown := kwargs.keys() - _OPTIONS.keys():
         raise TypeError(f"there is no option {min(unknown)!r}; the options are d, M and A")
-    options: dict[str, Any] = {"dimensions": None} | {_OPTIONS[name]: value for name, value in kwargs.items()}
+    if "d" not in kwargs:
+        raise TypeError("the length of the vectors is missing: pass it as d=...")
+    options = {_OPTIONS[name]: value for name, value in kwargs.items()}
     index = LshKnn(data.data, _column_or_none(data, "metadata"), n_or=L, distance_type=type, **options)
 
     def find(queries: pw.Table, count: Count) -> pw.Table:
@@ -84,7 +86,7 @@ def knn_lsh_generic_classifier_train(
         if "metadata_filter" in queries.column_names():
             pairs = pairs.filter(pw.apply(passes, queries.ix(pairs.query).metadata_filter, pairs.metadata))
         candidates = pairs.groupby(id=pairs.query).reduce(rows=pw.reducers.tuple((pairs.row, pairs.data)))
-        reply = nearest(queries.data, count, candidates.ix(queries.id, optional=True).rows)
+        reply = nearest(queries.data, count, candidates.ix(queries.id, allow_misses=True).rows)
         return queries.select(**{_INDEX_REPLY: reply})
 
     return _model(find)
@@ -102,7 +104,7 @@ def knn_lsh_classify(knn_model: Model, data_labels: pw.Table, queries: pw.Table,
         votes.query_id, votes.label, place=(-pw.reducers.count(), pw.reducers.min(votes.rank))
     )
     winners = tally.groupby(id=tally.query_id).reduce(label=pw.reducers.argmin(tally.place, tally.label))
-    return queries.select(predicted_label=winners.ix(queries.id, optional=True).label)
+    return queries.select(predicted_label=winners.ix(queries.id, allow_misses=True).label)
 
 
 def _model(find: Callable[[pw.Table, Count], pw.Table]) -> Model:
