@@ -7,7 +7,7 @@ import random
 import pytest
 
 from thalweg.stdlib.indexing._filters import check_filter, sieve
-from thalweg.stdlib.indexing._globs import matches_glob
+from thalweg.stdlib.indexing._globs import compile_glob
 
 METADATA = {
     "a": {"n": 1, "tags": ["x", "y"], "path": "docs/a.txt", "open": True},
@@ -37,7 +37,7 @@ METADATA = {
         ("open", "a"),
         ("missing", ""),
         ("ceil(to_number('inf')) > n", ""),
-        ("tags[::-1][0] == 'y'", "a"),
+        ("tags[::-1] | [0] == 'y'", "a"),
         ("`true`", "abcdef"),
     ],
 )
@@ -63,12 +63,26 @@ def test_a_row_passes_only_if_the_filter_gives_true(condition, passing):
         pytest.param(" || ".join(["n == `1`"] * 400), "more than 300 levels", id="long chain"),
         pytest.param("[@, @] | " * 40 + "to_string(@) == n", "more than 100,000 values", id="doubling"),
         pytest.param("n" * 1_000_001, "more than 1,000,000 characters", id="long"),
+        pytest.param(f"globmatch('{'*a' * 3000}', path)", "glob has more than 4,096", id="long glob"),
     ],
 )
 def test_a_bad_filter_is_refused_before_any_row_is_tried(condition, problem):
     with pytest.raises(ValueError, match=f"bad metadata filter .*{problem}") as caught:
         check_filter(condition)
     assert len(str(caught.value)) < 400
+
+
+def test_the_shortcuts_agree_with_the_interpreter():
+    draw, values = random.Random(2), [json.dumps(value).encode() for value in METADATA.values()]
+    tests = ["{} == '3'", "contains({}, 'y')", "globmatch('*t', {})", "{} > `1`", "{}", "{} == `1`"]
+
+    def condition(depth):
+        if depth == 0:
+            return draw.choice(tests).format(draw.choice(["n", "tags", "path", "open"]))
+        return draw.choice(["({} && {})", "({} || {})", "!({})"]).format(condition(depth - 1), condition(depth - 1))
+
+    for text in (condition(draw.randrange(3)) for _ in range(300)):
+        assert sieve(text, values) == sieve(f"@ | {text}", values), text
 
 
 def test_long_filters_within_the_limits_work():
@@ -90,11 +104,14 @@ def test_long_filters_within_the_limits_work():
     ],
 )
 def test_globs(pattern, matching, others):
-    assert [path for path in matching + others if matches_glob(pattern, path)] == matching
+    assert [path for path in matching + others if compile_glob(pattern).fullmatch(path)] == matching
 
 
 def test_a_glob_with_no_folder_wildcard_is_one_of_fnmatch():
     draw = random.Random(1)
     for _ in range(2000):
         pattern, path = ("".join(draw.choices(letters, k=draw.randrange(6))) for letters in ("ab/*?[]!", "ab/]!"))
-        assert "**/" in pattern or matches_glob(pattern, path) == fnmatch.fnmatchcase(path, pattern), (pattern, path)
+        assert "**/" in pattern or bool(compile_glob(pattern).fullmatch(path)) == fnmatch.fnmatchcase(path, pattern), (
+            pattern,
+            path,
+        )

@@ -24,7 +24,7 @@ def passes(text: str | None, metadata: object) -> bool:
 
 def sieve(text: str, metadata: list[bytes]) -> bytes:
     """For each JSON value, 1 if it passes the filter and else 0."""
-    return bytes(map(_condition(text), map(json.loads, metadata)))
+    return bytes(map(_condition(text), json.loads(b"[%b]" % b",".join(metadata))))
 
 
 def sieve_for(filter: object, forgives: bool = False) -> Callable[[str, list[bytes]], bytes] | None:

@@ -15,10 +15,6 @@ def as_matrix(numbers: memoryview, dimensions: int) -> Matrix:
     return np.frombuffer(numbers, np.float32).reshape(-1, dimensions).clip(-_GREATEST, _GREATEST)
 
 
-def as_slots(slots: memoryview) -> NDArray[np.uint32]:
-    return np.frombuffer(slots, np.uint32)
-
-
 def rounded(vectors: Matrix) -> tuple[NDArray[np.int8], Matrix]:
     """A byte for each number, and for each row what 1 stands for."""
     steps = np.maximum(np.abs(vectors).max(axis=1), 1 / _GREATEST) / 127

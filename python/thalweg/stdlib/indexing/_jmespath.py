@@ -10,7 +10,7 @@ import reprlib
 import jmespath
 from jmespath import exceptions, functions, visitor
 
-from thalweg.stdlib.indexing._globs import matches_glob
+from thalweg.stdlib.indexing._globs import compile_glob
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     _Tree = Any  # A dict with "type", "children" and "value".
 
 _MAX_LENGTH = 1_000_000
+_MAX_GLOB_LENGTH = 4096
 _MAX_DEPTH = 300  # The interpreter takes two of Python's 1,000 frames for each level.
 _MAX_VALUES = 100_000
 
@@ -27,6 +28,8 @@ _MAX_VALUES = 100_000
 _CHAINS = {"pipe", "subexpression", "index_expression", "projection", "value_projection", "filter_projection"}
 _MULTIPLYING_FUNCTIONS = {"join", "map"}
 _NEVER_BOOLEAN = {"multi_select_dict", "multi_select_list", "projection", "value_projection", "filter_projection"}
+_LOGIC = {"and_expression", "or_expression", "not_expression"}
+_PREDICATES = {"contains", "ends_with", "globmatch", "starts_with"}
 _MISFITS = (TypeError, ValueError, ArithmeticError)
 
 _brief = reprlib.Repr()
@@ -36,7 +39,7 @@ _brief.maxstring = 200
 class _Functions(functions.Functions):
     @functions.signature({"types": ["string"]}, {"types": ["string"]})
     def _func_globmatch(self, pattern: str, path: str) -> bool:
-        return matches_glob(pattern, path)
+        return compile_glob(pattern).fullmatch(path) is not None
 
 
 class _Interpreter(visitor.TreeInterpreter):
@@ -65,7 +68,36 @@ def compile_condition(text: str) -> Callable[[object], bool]:
         tree = _parse(text)
     except ValueError as error:
         raise ValueError(f"bad metadata filter {_brief.repr(text)}: {error}") from None
+    return _as_test(tree)
+
+
+def _as_test(tree: _Tree) -> Callable[[object], bool]:
+    """Whether `tree` gives true. The commonest forms skip the interpreter, which takes ten times as long."""
+    kind, children = tree["type"], tree["children"]
+    if kind in _LOGIC and _is_boolean(tree):
+        first = _as_test(children[0])
+        if kind == "not_expression":
+            return lambda value: not first(value)
+        last = _as_test(children[1])
+        if kind == "and_expression":
+            return lambda value: first(value) and last(value)
+        return lambda value: first(value) or last(value)
+    match tree.get("value"), children:
+        case "eq", [{"type": "field", "value": key}, {"type": "literal", "value": str(text)}]:
+            return lambda value: type(value) is dict and value.get(key) == text
+        case "contains", [{"type": "field", "value": key}, {"type": "literal", "value": str(text)}]:
+            return lambda value: type(value) is dict and isinstance(found := value.get(key), (str, list)) and text in found
+        case "globmatch", [{"type": "literal", "value": str(pattern)}, {"type": "field", "value": key}]:
+            matches = compile_glob(pattern).fullmatch
+            return lambda value: type(value) is dict and type(path := value.get(key)) is str and bool(matches(path))
     return lambda value: _interpreter.visit(tree, value) is True
+
+
+def _is_boolean(tree: _Tree) -> bool:
+    """Whether it gives only true, false or null. Logic on other values has rules of its own."""
+    if tree["type"] in _LOGIC:
+        return all(map(_is_boolean, tree["children"]))
+    return tree["type"] == "comparator" or (tree["type"] == "function_expression" and tree["value"] in _PREDICATES)
 
 
 def _parse(text: str) -> _Tree:
@@ -98,6 +130,8 @@ def _weigh(tree: _Tree, depth: int) -> int:
     function = tree["value"] if kind == "function_expression" else None
     if function is not None:
         _check_call(function, len(tree["children"]))
+    if function == "globmatch" and len(str(tree["children"][0].get("value"))) > _MAX_GLOB_LENGTH:
+        raise ValueError(f"a glob has more than {_MAX_GLOB_LENGTH:,} characters")
     weights = [_weigh(child, depth + 1) for child in tree["children"]]
     if kind == "literal":
         weight = 1 + json.dumps(tree["value"]).count(",")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thalweg.stdlib.indexing._guides import NO_SLOT, Matrix, as_matrix, as_slots, rounded
+from thalweg.stdlib.indexing._guides import NO_SLOT, Matrix, as_matrix, rounded
 
 _WORD_BITS = 64
 _SHORTLISTED_PER_SLOT = 16
@@ -38,7 +38,7 @@ class LshGuide:
         self._words = [np.zeros(0, np.uint64) for _ in range(word_count)]
 
     def add(self, slots: memoryview, vectors: memoryview) -> None:
-        rows = as_slots(slots)
+        rows = np.asarray(slots)
         if (end := int(rows.max()) + 1) > len(self._steps):
             room = max(end, len(self._steps) * 5 // 4)
             for array in self._by_slot():
@@ -50,7 +50,7 @@ class LshGuide:
             self._hash(rows)
 
     def remove(self, slots: memoryview) -> None:
-        self._is_live[as_slots(slots)] = False
+        self._is_live[np.asarray(slots)] = False
 
     def propose(self, queries: memoryview, count: int, effort: int) -> NDArray[np.uint32]:
         if self._added_count > self._fitted_count and self._is_live.any():
@@ -80,7 +80,8 @@ class LshGuide:
         return points - self._origin
 
     def _restored(self, rows: NDArray[Any]) -> Matrix:
-        return np.multiply(self._codes[rows], self._steps[rows, None], dtype=np.float32)
+        points: Matrix = self._codes[rows] * self._steps[rows, None]
+        return points
 
     def _fit(self) -> None:
         """Puts each plane through the middle of a few rows. It is done again once as many rows have come."""
