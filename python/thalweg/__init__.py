@@ -62,7 +62,7 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = load_on_use(
         __name__,
-        ["debug", "demo", "io", "persistence", "reducers", "stdlib", "universes"],
+        ["debug", "demo", "engine", "io", "persistence", "reducers", "stdlib", "universes"],
         **dict.fromkeys(
             ["graphs", "indexing", "ml", "ordered", "stateful", "statistical", "temporal", "utils", "viz"], "stdlib"
         ),

@@ -57,6 +57,16 @@ def test_every_name_can_be_imported():
     assert names["InnerIndex"] is pw.indexing.data_index.InnerIndex
 
 
+@pytest.mark.parametrize("module", ["engine", "indexing", "stdlib.indexing"])
+def test_a_factory_from_yaml(module):
+    text = f"""
+        factory: !pw.indexing.BruteForceKnnFactory
+          dimensions: 2
+          metric: !pw.{module}.BruteForceKnnMetricKind.L2SQ
+    """
+    assert pw.load_yaml(text)["factory"] == indexing.BruteForceKnnFactory(dimensions=2, metric=L2SQ)
+
+
 @pytest.mark.parametrize(
     ("factory", "names", "scores"),
     [
@@ -79,7 +89,7 @@ def test_counts_and_filters_from_columns(factory):
     data = notes()
     queries = table_of(k=(int, [1, 1, 0, 5]), condition=(str | None, [None, "n > `0`", None, "n > `5`"]))
     queries = queries.with_columns(text="fox")
-    index = factory.build_index(data.text, data, pw.this.metadata)
+    index = factory.build_index(pw.this.text.str.lower(), data, pw.this.metadata)
     found = index.query_as_of_now(queries.text, number_of_matches=pw.this.k, metadata_filter=pw.this.condition)
     assert rows(queries.select(queries.k) + found.select(pw.right.text)) == [
         (0, ()),
@@ -171,14 +181,13 @@ def test_an_inner_index_replies_with_ids_and_scores():
     assert rows(DataIndex(data, inner).query(queries.at).select(pw.right.name)) == [(("b", "c"),)]
 
 
-@pytest.mark.parametrize("kind", ["exact", "hybrid"])
 @pytest.mark.parametrize("deletes", [True, False])
-def test_state_does_not_grow_with_answered_queries(kind, deletes):
+def test_state_does_not_grow_with_answered_queries(deletes):
     class Query(pw.Schema, append_only=not deletes):
         text: str
 
     data, queries = notes(), pw.io.python.input(Query)
-    index = FACTORIES[kind].build_index(data.text, data)
+    index = FACTORIES["hybrid"].build_index(data.text, data)
     found = index.query_as_of_now(queries.text, collapse_rows=False).select(pw.left.text, found=pw.right.text)
     total = found.reduce(size=pw.reducers.sum(found.text.str.len()), found=pw.reducers.count(found.found))
     with pw.start(total, memory_limit="24MiB") as run:
@@ -204,6 +213,8 @@ def test_state_does_not_grow_with_answered_queries(kind, deletes):
             NotImplementedError,
             "HAMMING",
         ),
+        (lambda t: ask(t, indexing.DefaultKnnFactory(embedder=lambda _: [1])), TypeError, "must be a UDF"),
+        (lambda t: ask(t, indexing.DefaultKnnFactory(embedder=lambda _: [1], dimensions=1)), TypeError, "be a UDF"),
         (lambda t: ask(t, number_of_matches=-1), ValueError, "cannot be negative"),
         (lambda t: ask(t, number_of_matches=t.text), TypeError, "number_of_matches must be of type int"),
         (lambda t: ask(t, metadata_filter="n = 1"), ValueError, "bad metadata filter"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thalweg as pw
-from helpers import rows, table_of
+from helpers import here, rows, table_of
 from restarts import config, news
 from thalweg.stdlib.indexing import BruteForceKnnFactory, BruteForceKnnMetricKind
 from thalweg.stdlib.indexing.colnames import _SCORE
@@ -73,6 +73,14 @@ def test_an_edit_embeds_only_the_new_texts(form, size):
             assert calls == new[:1]
         run.step({queries: [{"text": "3.1"}]})
         assert run.read(found).rows() == [{"lines": ("2.5", "4")}]
+
+
+def test_a_failure_names_the_line_that_made_the_index():
+    data, embedder = table_of(text=(str, ["one"])), embedder_of("plain", [])
+    index, line = BruteForceKnnFactory(embedder=embedder).build_index(data.text, data), here()
+    with pytest.raises(ValueError, match="could not convert") as caught:
+        rows(index.query(table_of(text=(str, ["1"])).text).select(pw.right.text))
+    assert line in caught.exconly()
 
 
 def test_all_queries_of_an_index_share_its_vectors():

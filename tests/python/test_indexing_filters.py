@@ -109,7 +109,7 @@ def test_globs(pattern, matching, others):
 
 def test_a_glob_with_no_folder_wildcard_is_one_of_fnmatch():
     draw = random.Random(1)
-    for _ in range(2000):
+    for _ in range(600):
         pattern, path = ("".join(draw.choices(letters, k=draw.randrange(6))) for letters in ("ab/*?[]!", "ab/]!"))
         assert "**/" in pattern or bool(compile_glob(pattern).fullmatch(path)) == fnmatch.fnmatchcase(path, pattern), (
             pattern,

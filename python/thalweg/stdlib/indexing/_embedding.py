@@ -20,12 +20,15 @@ from thalweg.udfs._chunks import one_for_each_row
 from thalweg.udfs._executors import FullyAsyncExecutor
 
 _MAX_DEPARTED_BYTES = 64 << 20
+_NO_UDF = "an embedder must be a UDF; make a function into one with pw.udf"
 
 
 def dimensions_of(embedder: pw.UDF) -> int:
     """Embeds a full stop, to learn how long the vectors are."""
     if hasattr(embedder, "get_embedding_dimension"):
         return int(embedder.get_embedding_dimension())
+    if not isinstance(embedder, pw.UDF):
+        raise TypeError(_NO_UDF)
     texts: Any = ["."]
     if embedder._batch_form == "numpy":
         texts = np.array(texts, object)
@@ -53,6 +56,8 @@ def embed_data(embedder: pw.UDF, texts: pw.ColumnReference) -> pw.ColumnReferenc
 
 
 def _as_column(vectors: pw.ColumnExpression, texts: pw.ColumnReference) -> pw.ColumnReference:
+    if not isinstance(vectors, pw.ColumnExpression):
+        raise TypeError(_NO_UDF)
     if dtype_of(texts.table, texts).holds_none:
         vectors = pw.require(vectors, texts)
     return texts.table.with_columns(_pw_vector=vectors)["_pw_vector"]  # type: ignore[no-any-return]

@@ -86,7 +86,9 @@ def _as_test(tree: _Tree) -> Callable[[object], bool]:
         case "eq", [{"type": "field", "value": key}, {"type": "literal", "value": str(text)}]:
             return lambda value: type(value) is dict and value.get(key) == text
         case "contains", [{"type": "field", "value": key}, {"type": "literal", "value": str(text)}]:
-            return lambda value: type(value) is dict and isinstance(found := value.get(key), (str, list)) and text in found
+            return lambda value: (
+                type(value) is dict and isinstance(found := value.get(key), (str, list)) and text in found
+            )
         case "globmatch", [{"type": "literal", "value": str(pattern)}, {"type": "field", "value": key}]:
             matches = compile_glob(pattern).fullmatch
             return lambda value: type(value) is dict and type(path := value.get(key)) is str and bool(matches(path))

@@ -77,6 +77,7 @@ def _measure_of(metric: object) -> _Measure:
 class _VectorIndex(EngineIndex):
     dimensions: int
     embedder: pw.UDF | None = None
+    _vectors: pw.ColumnReference = dataclasses.field(init=False, repr=False, kw_only=False)
 
     def _measure(self) -> _Measure:
         raise NotImplementedError
@@ -84,10 +85,10 @@ class _VectorIndex(EngineIndex):
     def _guide(self) -> Callable[[], Guide] | None:
         return None
 
-    @functools.cached_property
-    def _vectors(self) -> pw.ColumnReference:
-        """One column for all queries of the index, so that each row is embedded once."""
-        return self.data_column if self.embedder is None else embed_data(self.embedder, self.data_column)
+    def __post_init__(self) -> None:
+        """Makes one column for all queries of the index, so that each row is embedded once."""
+        vectors = self.data_column if self.embedder is None else embed_data(self.embedder, self.data_column)
+        object.__setattr__(self, "_vectors", vectors)
 
     def _search(
         self, data: pw.Table, query: pw.ColumnReference, count: Count, filter: Filter, revises: bool

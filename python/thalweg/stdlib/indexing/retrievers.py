@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 
 import thalweg as pw
+from thalweg._table.joinable import check_tables
 from thalweg._tracebacks import hide_frames_of
 from thalweg.stdlib.indexing.data_index import DataIndex, InnerIndex
 
@@ -36,8 +37,9 @@ class InnerIndexFactory(AbstractRetrieverFactory):
     def build_index(
         self, data_column: pw.ColumnReference, data_table: pw.Table, metadata_column: pw.ColumnExpression | None = None
     ) -> DataIndex:
-        if isinstance(data_column, pw.ColumnReference) and data_column.table is pw.this:
-            data_column = data_table[data_column.name]
+        check_tables([data_table])
+        if not isinstance(data_column, pw.ColumnReference) or not isinstance(data_column.table, pw.Table):
+            data_column = data_table.with_columns(_pw_indexed=data_column)["_pw_indexed"]
         return DataIndex(data_table, self.build_inner_index(data_column, metadata_column))
 
 
