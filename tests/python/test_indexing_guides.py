@@ -16,6 +16,12 @@ GUIDES = {"usearch": UsearchGuide, "lsh": lambda measure, dimensions: LshGuide(m
 every_guide = pytest.mark.parametrize("make", GUIDES.values(), ids=GUIDES)
 
 
+@pytest.fixture
+def on_one_thread(monkeypatch):
+    """A graph that several threads build differs from run to run."""
+    monkeypatch.setattr(_usearch_guide, "_threads_for", lambda _: 1)
+
+
 def clustered(count, dimensions, seed):
     centres, draw = np.random.default_rng(0).standard_normal((30, dimensions)), np.random.default_rng(seed)
     return centres[draw.integers(len(centres), size=count)] + draw.standard_normal((count, dimensions)) / 2
@@ -49,7 +55,7 @@ def recall(found, right):
         ("usearch", "dot", 96, 1),
     ],
 )
-def test_recall_follows_additions_and_removals(kind, measure, dimensions, scale):
+def test_recall_follows_additions_and_removals(kind, measure, dimensions, scale, on_one_thread):
     data, queries, later = (clustered(count, dimensions, count) * scale for count in (2000, 50, 500))
     guide = GUIDES[kind](measure, dimensions)
     guide.add(slots([0]), floats(data[0]))
@@ -64,7 +70,7 @@ def test_recall_follows_additions_and_removals(kind, measure, dimensions, scale)
     assert recall(proposed, nearest(measure, np.concatenate([later, data[500:1500]]), queries)) >= 0.95
 
 
-def test_the_graph_is_built_only_as_an_index_grows_large(monkeypatch):
+def test_the_graph_is_built_only_as_an_index_grows_large(monkeypatch, on_one_thread):
     monkeypatch.setattr(_usearch_guide, "_NUMBERS_WORTH_LINKING", 100 * 8)
     guide, data, sizes = UsearchGuide("cosine", 8), clustered(200, 8, 1), []
     for first in range(0, 200, 50):
