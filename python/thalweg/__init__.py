@@ -38,7 +38,7 @@ from thalweg.udfs import UDF, apply, apply_async, apply_with_type, udf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from thalweg import debug, demo, io, persistence, reducers, stdlib, universes
+    from thalweg import debug, demo, io, persistence, reducers, stdlib, universes, xpacks
     from thalweg._contracts import assert_table_has_schema, table_transformer
     from thalweg._error_logs import global_error_log, local_error_log
     from thalweg._handle import Run, Snapshot, start
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = load_on_use(
         __name__,
-        ["debug", "demo", "engine", "io", "persistence", "reducers", "stdlib", "universes"],
+        ["debug", "demo", "engine", "io", "persistence", "reducers", "stdlib", "universes", "xpacks"],
         **dict.fromkeys(
             ["graphs", "indexing", "ml", "ordered", "stateful", "statistical", "temporal", "utils", "viz"], "stdlib"
         ),
@@ -190,6 +190,7 @@ __all__ = [
     "utils",
     "viz",
     "wrap_py_object",
+    "xpacks",
 ]
 
 publish(__name__, [ColumnReference, GroupedTable, JoinResult, Table, TableSlice, type(this), type(this.C)])

@@ -41,7 +41,8 @@ class Exchange:
         self._count = 0
         self._waiting: OrderedDict[_engine.Pointer, tuple[int, asyncio.Future[object]]] = OrderedDict()
         self._results: list[tuple[_engine.Pointer, object]] = []
-        server.handlers.setdefault(route.path, {}).update(dict.fromkeys(route.methods, self._handle))
+        for path in (route.path, *route.aliases):
+            server.handlers.setdefault(path, {}).update(dict.fromkeys(route.methods, self._handle))
         server.on_close.append(self._close)
 
     def start(self) -> None:
@@ -134,6 +135,8 @@ def _response_text(result: object) -> str:
         raise result
     if result is _engine.ERROR:
         raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "the result is an Error; the pipeline's log has its cause")
+    if isinstance(result, Json) and result._text is not None:
+        return result._text
     try:
         return json.dumps(result, ensure_ascii=False, default=_plain)
     except (TypeError, ValueError):

@@ -48,6 +48,8 @@ def row_of(payload: Mapping[str, Any], schema: type[Schema]) -> dict[str, Any]:
                 raise ValueError(f"`{name}` must be of type {column.dtype}") from None
         elif not column.has_default_value():
             raise ValueError(f"`{name}` is required")
+    if check := getattr(schema, "__check_request__", None):  # For what would otherwise fail in the pipeline.
+        check(row)
     return row
 
 

@@ -44,6 +44,7 @@ class Route(_sources.Connector):
         if not path.startswith("/"):
             raise ValueError(f"route must start with /, as {path!r} does not")
         self.path = plain_path(path)
+        self.aliases: list[str] = []  # Further paths.
         self.methods = [method.upper() for method in ([methods] if isinstance(methods, str) else methods)]
         self.guessed_name = f"{self.methods[0] if self.methods else ''} {self.path}"
         self.takes_text = schema is None
@@ -54,7 +55,7 @@ class Route(_sources.Connector):
         self._webserver, self._timer_ms, self._documentation = webserver, timer_ms, documentation
         self._exchange: Exchange | None = None
         self.cached_answer = cache_strategy.wrap_async(self._answerer()) if cache_strategy else None
-        webserver._add(self)
+        webserver._add(self, self.path)
 
     def _answerer(self) -> Callable[[str, str], Awaitable[str]]:
         async def answer(path: str, payload: str) -> str:

@@ -49,12 +49,18 @@ class PathwayWebserver:
         self._routes: dict[str, dict[str, Route]] = {}  # By path, and then by method.
         self._server: Server | None = None
 
-    def _add(self, route: Route) -> None:
-        taken = self._routes.setdefault(route.path, {})
+    def _add(self, route: Route, path: str) -> None:
+        taken = self._routes.setdefault(path, {})
         for method in route.methods:
-            if method in taken or (self._has_schema_page and (method, route.path) == ("GET", SCHEMA_PATH)):
-                raise RuntimeError(f"this server already has a route for {method} {route.path}")
+            if method in taken or (self._has_schema_page and (method, path) == ("GET", SCHEMA_PATH)):
+                raise RuntimeError(f"this server already has a route for {method} {path}")
         taken |= dict.fromkeys(route.methods, route)
+
+    def _add_alias(self, alias: str, path: str) -> None:
+        """Requests to `alias` go to the same tables as those to `path`."""
+        for route in dict.fromkeys(self._routes[path].values()):
+            self._add(route, alias)
+            route.aliases.append(alias)
 
     def openapi_description_json(self, origin: str) -> dict[str, Any]:
         """The OpenAPI 3.0.3 document for the routes, as served from the URL `origin`."""

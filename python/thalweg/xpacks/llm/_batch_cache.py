@@ -1,0 +1,55 @@
+"""A cache for a function of batches that keeps each row, since rows are seldom cut into the same batches twice."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from thalweg import _callables
+from thalweg.udfs import CacheStrategy
+
+_Async = Callable[..., Awaitable[Any]]
+
+
+class _Misses:
+    """The rows of a batch that the cache lacks. Those that turn up in one turn of the loop share a call."""
+
+    def __init__(self, function: _Async) -> None:
+        self._function = function
+        self._rows: list[tuple[Any, dict[str, Any]]] = []
+        self._call: asyncio.Task[list[Any]]
+
+    async def compute(self, value: Any, options: dict[str, Any]) -> Any:
+        if not self._rows:
+            self._call = asyncio.create_task(self._call_for_rows())
+        position = len(self._rows)
+        self._rows.append((value, options))
+        return (await self._call)[position]
+
+    async def _call_for_rows(self) -> list[Any]:
+        rows, self._rows = self._rows, []
+        columns = {name: [options[name] for _, options in rows] for name in rows[0][1]}
+        return list(await self._function([value for value, _ in rows], **columns))
+
+
+_misses: contextvars.ContextVar[_Misses] = contextvars.ContextVar("misses")
+
+
+def cached_by_row(function: _Async, strategy: CacheStrategy) -> _Async:
+    """`function` takes a list, and a list for each keyword."""
+
+    @_callables.wraps(function)
+    async def for_row(value: Any, **options: Any) -> Any:
+        return await _misses.get().compute(value, options)
+
+    cached = strategy.wrap_async(for_row)
+
+    @_callables.wraps(function)
+    async def for_batch(values: list[Any], **columns: list[Any]) -> list[Any]:
+        _misses.set(_Misses(function))
+        options = ({name: column[row] for name, column in columns.items()} for row in range(len(values)))
+        return await asyncio.gather(*(cached(value, **own) for value, own in zip(values, options, strict=True)))
+
+    return for_batch
