@@ -16,7 +16,23 @@ from thalweg._json import Json
 from thalweg.udfs import UDF, udf
 from thalweg.xpacks.llm._models import plain
 
-__all__ = ['BasePromptTemplate', 'FunctionPromptTemplate', 'RAGFunctionPromptTemplate', 'RAGPromptTemplate', 'StringPromptTemplate', 'parse_cited_response', 'parse_score_json', 'prompt_citing_qa', 'prompt_qa', 'prompt_qa_geometric_rag', 'prompt_query_rewrite', 'prompt_query_rewrite_hyde', 'prompt_rerank', 'prompt_short_qa', 'prompt_summarize']
+__all__ = [
+    "BasePromptTemplate",
+    "FunctionPromptTemplate",
+    "RAGFunctionPromptTemplate",
+    "RAGPromptTemplate",
+    "StringPromptTemplate",
+    "parse_cited_response",
+    "parse_score_json",
+    "prompt_citing_qa",
+    "prompt_qa",
+    "prompt_qa_geometric_rag",
+    "prompt_query_rewrite",
+    "prompt_query_rewrite_hyde",
+    "prompt_rerank",
+    "prompt_short_qa",
+    "prompt_summarize",
+]
 
 NO_ANSWER = "No information found."
 
