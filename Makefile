@@ -116,14 +116,14 @@ RUNTIME_thread := libtsan.so
 C_SUITES := test-c-plain test-c-address test-c-thread
 SANITIZED_RANDOM_PLANS := test-random-plans-address test-random-plans-thread
 SUITES := $(C_SUITES) test-c-library test-python test-random-plans $(SANITIZED_RANDOM_PLANS)
-.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-installs
+.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-installs test-models
 
 test: $(TOOLS) .venv/.s3-server
 	@$(BIN)/python scripts/run_checks.py $(LINTERS) $(SUITES)
 
 test-long: $(TOOLS)
 	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 PLAIN_CASES= SANITIZED_CASES= SAMPLE_address= SAMPLE_thread= \
-		$(BIN)/python scripts/run_checks.py test-installs test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
+		$(BIN)/python scripts/run_checks.py test-installs test-models test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
 
 $(C_SUITES): test-c-%: build-%
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout $$((300 * $${THALWEG_TEST_SCALE:-1})) --no-tests=error \
@@ -138,6 +138,12 @@ test-python: all $(TOOLS) .venv/.s3-server
 
 test-installs: $(TOOLS)
 	$(PYTEST) -m installs tests/project/test_installs.py
+
+# In an environment of its own, since these packages are large and slow to import.
+test-models: .venv/.created
+	$(PYTHON) -m venv build/models
+	build/models/bin/pip install --quiet pytest '.[documents,litellm,local-models,openai]'
+	build/models/bin/pytest --quiet --junitxml=$(REPORT) -m models tests/python/test_llm_models.py
 
 test-random-plans: all $(TOOLS)
 	$(RANDOM_PLANS) -k '$(PLAIN_CASES)'

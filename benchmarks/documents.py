@@ -3,8 +3,8 @@
     python benchmarks/documents.py [--chunks 20000] [--indexes exact,usearch,bm25,hybrid] [python-with-pathway]
 
 A file has 20 chunks of 80 words. The embedder hashes words into 384 dimensions, and a search asks for 10 chunks. The
-figures are the server's CPU time to start and for each `/v1/retrieve`, its resident memory after the first search and at
-its peak, and the time from saving a file with one changed chunk to a search that finds it, embedding included.
+figures are the server's CPU time to start and for each `/v1/retrieve`, its resident memory after the first search and
+at its peak, and the time from saving a file with one changed chunk to a search that finds it, embedding included.
 """
 
 import argparse

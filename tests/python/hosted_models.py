@@ -51,7 +51,7 @@ class OpenAI:
     def _answer(self, handler):
         request = json.loads(next(each.body for each in self._server.seen[::-1] if each.headers is handler.headers))
         status = self.failures.pop(0) if self.failures else 404 if request["model"] == "unknown" else 200
-        status = 400 if "" in request.get("input", ()) else status
+        status = 400 if {"", "refused"} & {*request.get("input", ())} else status
         routes = {"/v1/embeddings": _embeddings, "/v1/chat/completions": _completion}
         body = routes[handler.path](request) if status == 200 else {"error": {"message": f"mock {status}"}}
         reply(json.dumps(body).encode(), status, Content_Type="application/json")(handler)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import computed, table_of
+from helpers import computed, output_of, table_of
 from hosted_models import NO_WAIT, openai, vector_of  # noqa: F401
 from servers import Server, free_port, wait_until
 from thalweg.xpacks.llm import embedders, llms, rerankers
@@ -30,7 +30,21 @@ def test_litellm_embedder(openai):
     table = table_of(text=(str, ["a b", ""]))
     np.testing.assert_array_equal(computed(table, embedder(table.text)), [vector_of("a b"), vector_of("")])
     assert embedder.get_embedding_dimension() == 64
-    assert sys.modules["litellm"].telemetry is False
+
+
+def test_litellm_reaches_only_the_server_that_it_is_given(openai):
+    assert (
+        output_of(f"""
+        import sys
+        hosts = set()
+        sys.addaudithook(lambda event, args: event == "socket.getaddrinfo" and hosts.add(args[0]))
+        from thalweg.xpacks.llm.llms import LiteLLMChat
+
+        chat = LiteLLMChat(model="openai/small", api_base="{openai.url}", api_key="key")
+        print(chat.__wrapped__([dict(role="user", content="a")]), hosts)
+    """)
+        == "small: a {'127.0.0.1'}\n"
+    )
 
 
 def test_litellm_chat(openai):

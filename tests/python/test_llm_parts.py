@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thalweg as pw
-from helpers import computed, output_of, rows, table_of
+from helpers import computed, failures_in, output_of, rows, table_of
 from hosted_models import NO_WAIT, Chat, openai, vector_of, vocabulary  # noqa: F401
 from thalweg.internals.parse_graph import G
 from thalweg.persistence._fingerprint import digest
@@ -128,6 +128,17 @@ def test_openai_embedder_takes_options_from_columns(openai):
     vectors = computed(table, hosted(embedders.OpenAIEmbedder, openai)(table.text, model=table.model))
     np.testing.assert_array_equal(vectors, [vector_of(text) for text in "abc"])
     assert {each["model"]: sorted(each["input"]) for each in openai.requests} == {"x": ["a", "c"], "y": ["b"]}
+
+
+@pytest.mark.parametrize("cache", [None, pw.udfs.InMemoryCache()])
+def test_a_text_that_openai_refuses_fails_alone(openai, cache, caplog):
+    table = table_of(text=(str, ["a", "b", "refused", "c", "d"]))
+    vectors = table.select(
+        table.text, vector=hosted(embedders.OpenAIEmbedder, openai, cache_strategy=cache)(table.text)
+    )
+    embedded = dict(rows(vectors.remove_errors(), terminate_on_error=False))
+    np.testing.assert_equal(embedded, {text: vector_of(text) for text in "abcd"})
+    assert ["mock 400" in message for message in failures_in(caplog)] == [True]
 
 
 def test_openai_embedder_keeps_to_the_limits(openai, vocabulary):

@@ -23,10 +23,12 @@ _CONNECTION_OPTIONS = frozenset(
 
 
 def import_litellm() -> ModuleType:
-    """Left alone, it would download a price list at import, and report its use."""
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    """Left alone, it would download tables from its makers, and in some versions report its use."""
+    for table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS"):
+        os.environ.setdefault(f"LITELLM_LOCAL_{table}", "True")
     litellm: Any = import_extra("litellm", "litellm")
-    litellm.telemetry = False
+    if getattr(litellm, "telemetry", None) is True:
+        litellm.telemetry = False
     litellm.suppress_debug_info = True
     return litellm  # type: ignore[no-any-return]
 

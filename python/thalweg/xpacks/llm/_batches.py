@@ -1,4 +1,7 @@
-"""A cache for a function of batches that keeps each row, since rows are seldom cut into the same batches twice."""
+"""Wrappers that keep the rows of a batch apart, since which rows share one is chance.
+
+Each takes an async function of a list, with a list for each keyword. An exception among its results fails that row.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,24 @@ from thalweg import _callables
 from thalweg.udfs import CacheStrategy
 
 _Async = Callable[..., Awaitable[Any]]
+
+
+def halving(function: _Async, refusal: type[Exception]) -> _Async:
+    """After a `refusal`, each half of the batch is tried by itself, so that only the guilty rows fail."""
+
+    @_callables.wraps(function)
+    async def for_batch(values: list[Any], **columns: list[Any]) -> list[Any]:
+        try:
+            return list(await function(values, **columns))
+        except refusal as failure:
+            if len(values) == 1:
+                return [failure]
+        results = []
+        for half in (slice(len(values) // 2), slice(len(values) // 2, None)):
+            results += await for_batch(values[half], **{name: column[half] for name, column in columns.items()})
+        return results
+
+    return for_batch
 
 
 class _Misses:
@@ -26,7 +47,9 @@ class _Misses:
             self._call = asyncio.create_task(self._call_for_rows())
         position = len(self._rows)
         self._rows.append((value, options))
-        return (await self._call)[position]
+        if isinstance(result := (await self._call)[position], Exception):
+            raise result
+        return result
 
     async def _call_for_rows(self) -> list[Any]:
         rows, self._rows = self._rows, []
@@ -38,7 +61,7 @@ _misses: contextvars.ContextVar[_Misses] = contextvars.ContextVar("misses")
 
 
 def cached_by_row(function: _Async, strategy: CacheStrategy) -> _Async:
-    """`function` takes a list, and a list for each keyword."""
+    """The cache keeps each row's result, and the function gets only the rows that it lacks."""
 
     @_callables.wraps(function)
     async def for_row(value: Any, **options: Any) -> Any:
@@ -50,6 +73,7 @@ def cached_by_row(function: _Async, strategy: CacheStrategy) -> _Async:
     async def for_batch(values: list[Any], **columns: list[Any]) -> list[Any]:
         _misses.set(_Misses(function))
         options = ({name: column[row] for name, column in columns.items()} for row in range(len(values)))
-        return await asyncio.gather(*(cached(value, **own) for value, own in zip(values, options, strict=True)))
+        calls = (cached(value, **own) for value, own in zip(values, options, strict=True))
+        return await asyncio.gather(*calls, return_exceptions=True)
 
     return for_batch
