@@ -56,7 +56,7 @@ def serve(index: str, folder: str, port: int) -> None:
     factories["hybrid"] = pw.indexing.HybridIndexFactory([factories["usearch"], factories["bm25"]])
     files = pw.io.fs.read(folder, format="binary", with_metadata=True, autocommit_duration_ms=50)
     server = DocumentStoreServer("127.0.0.1", port, DocumentStore(files, factories[index], splitter=split))
-    server.run(with_cache=False, monitoring_level=pw.MonitoringLevel.NONE, default_logging=False)
+    server.run(with_cache=False, default_logging=False)
 
 
 def words(draw: random.Random, count: int) -> str:

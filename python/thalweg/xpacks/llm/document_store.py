@@ -169,20 +169,21 @@ class DocumentStore:
         """For each request a `result`: the metadata of the files that pass its filters."""
         queries = self.merge_filters(input_queries)
         # One list for all requests would be made anew, from every file, whenever one of them changed.
-        pairs = queries.join_left(self._listed_files).select(request=pw.left.id, file=pw.right.file)
+        pairs = queries.join_left(self._listed_files()).select(request=pw.left.id, file=pw.right.file)
         lists = pairs.groupby(pairs.request, id=pairs.request).reduce(
             files=pw.reducers.tuple(pairs.file, skip_nones=True)
         )
         files = lists.with_universe_of(queries).files
         return queries.select(result=_replies.listing(files, queries.metadata_filter, queries.return_status))
 
-    @functools.cached_property
     def _listed_files(self) -> pw.Table:
-        owners = self.chunked_docs.select(file=pw.this.metadata[_stages.FILE_ID].to_string())
-        owners = owners.groupby(owners.file).reduce(owners.file)
-        files = self._files.select(pw.this.metadata, file='"' + pw.this.id.to_string() + '"')
-        status = pw.if_else(pw.right.id.is_none(), IndexingStatus.INGESTED.value, IndexingStatus.INDEXED.value)
-        return files.join_left(owners, files.file == owners.file).select(file=(files.metadata, status))
+        """A group and not a join, which would hold back the files' rows until their chunks had come."""
+        owners = self.chunked_docs.select(key=pw.fill_error(pw.this.metadata[_stages.FILE_ID].as_str(), None))
+        owners = owners.groupby(owners.key).reduce(owners.key, metadata=None)
+        rows = self._files.select(pw.this.metadata, key=pw.this.id.to_string()).concat_reindex(owners)
+        files = rows.groupby(rows.key).reduce(own=pw.reducers.tuple(rows.metadata, skip_nones=True), count=pw.reducers.count())
+        status = pw.if_else(files.count > 1, IndexingStatus.INDEXED.value, IndexingStatus.INGESTED.value)
+        return files.select(file=pw.require((files.own.get(0), status), files.own.get(0)))
 
     def register_mcp(self, server: object) -> NoReturn:
         """Raises, since there is no MCP server yet."""
