@@ -146,9 +146,9 @@ def test_a_stores_schema_guards_any_route(site):
 
 def test_a_run_can_be_told_to_end_at_a_failure(site):
     server = DocumentStoreServer(HOST, site.port, site.store()).run(threaded=True, terminate_on_error=True)
-    assert site.post("/v1/retrieve", query="fail", k=1)[0] == 503
-    with pytest.raises(ZeroDivisionError):
-        server.stop()
+    with pytest.raises(ZeroDivisionError), server:
+        status, _ = site.post("/v1/retrieve", query="fail", k=1)
+    assert status == 503
 
 
 @pytest.mark.parametrize("is_persistent", [False, True])
