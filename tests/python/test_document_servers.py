@@ -168,6 +168,7 @@ def test_a_restart_has_every_file_and_embeds_none_again(site, is_persistent):
 @pytest.mark.parametrize("kind", [BaseRAGQuestionAnswerer, AdaptiveRAGQuestionAnswerer])
 def test_an_answerers_routes(site, openai, kind):
     hosted = {"base_url": openai.url, "api_key": "key", "retry_strategy": NO_WAIT}
+    site.write(a="red fox\nrefused")
     store = site.store(embedders.OpenAIEmbedder(**hosted))
     answerer = kind(llms.OpenAIChat(model="small", **hosted), store, prompt_template="{query} {context}")
     answerer.build_server(HOST, site.port)

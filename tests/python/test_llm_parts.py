@@ -138,7 +138,9 @@ def test_a_text_that_openai_refuses_fails_alone(openai, cache, caplog):
     )
     embedded = dict(rows(vectors.remove_errors(), terminate_on_error=False))
     np.testing.assert_equal(embedded, {text: vector_of(text) for text in "abcd"})
-    assert ["mock 400" in message for message in failures_in(caplog)] == [True]
+    assert failures_in(caplog)[0].startswith("no vector for 'refused': Error code: 400")
+    with pytest.raises(Exception, match="mock 400"):
+        each(hosted(embedders.OpenAIEmbedder, openai, cache_strategy=cache), "refused")
 
 
 def test_openai_embedder_keeps_to_the_limits(openai, vocabulary):

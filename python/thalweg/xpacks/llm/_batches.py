@@ -1,12 +1,13 @@
 """Wrappers that keep the rows of a batch apart, since which rows share one is chance.
 
-Each takes an async function of a list, with a list for each keyword. An exception among its results fails that row.
+Each takes an async function of a list, with a list for each keyword. An exception among its results is that row's.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextvars
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -30,6 +31,22 @@ def halving(function: _Async, refusal: type[Exception]) -> _Async:
         for half in (slice(len(values) // 2), slice(len(values) // 2, None)):
             results += await for_batch(values[half], **{name: column[half] for name, column in columns.items()})
         return results
+
+    return for_batch
+
+
+def reporting(function: _Async) -> _Async:
+    """A batch can only fail whole. So where just some rows have failed, that is logged, and they get no value."""
+
+    @_callables.wraps(function)
+    async def for_batch(values: list[Any], **columns: list[Any]) -> list[Any]:
+        results = await function(values, **columns)
+        failures = {row: result for row, result in enumerate(results) if isinstance(result, BaseException)}
+        if failures and len(failures) == len(results):
+            raise failures[0]
+        for row, failure in failures.items():
+            logging.getLogger("thalweg").error("no vector for %.80r: %s", values[row], failure)
+        return [None if row in failures else result for row, result in enumerate(results)]
 
     return for_batch
 

@@ -36,7 +36,8 @@ class BaseContextProcessor(abc.ABC):
 class SimpleContextProcessor(BaseContextProcessor):
     """Writes each document as a JSON object, of its text and some keys of its metadata.
 
-    >>> SimpleContextProcessor().apply([{"text": "Tea is at four.", "metadata": {"path": "a.txt", "size": 15}}])
+    >>> processor = pw.xpacks.llm.question_answering.SimpleContextProcessor()
+    >>> processor.apply([{"text": "Tea is at four.", "metadata": {"path": "a.txt", "size": 15}}])
     '{"text": "Tea is at four.", "path": "a.txt"}'
     """
 

@@ -181,7 +181,9 @@ class DocumentStore:
         owners = self.chunked_docs.select(key=pw.fill_error(pw.this.metadata[_stages.FILE_ID].as_str(), None))
         owners = owners.groupby(owners.key).reduce(owners.key, metadata=None)
         rows = self._files.select(pw.this.metadata, key=pw.this.id.to_string()).concat_reindex(owners)
-        files = rows.groupby(rows.key).reduce(own=pw.reducers.tuple(rows.metadata, skip_nones=True), count=pw.reducers.count())
+        files = rows.groupby(rows.key).reduce(
+            own=pw.reducers.tuple(rows.metadata, skip_nones=True), count=pw.reducers.count()
+        )
         status = pw.if_else(files.count > 1, IndexingStatus.INDEXED.value, IndexingStatus.INGESTED.value)
         return files.select(file=pw.require((files.own.get(0), status), files.own.get(0)))
 

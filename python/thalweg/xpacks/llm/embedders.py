@@ -14,7 +14,7 @@ from thalweg._caller import choose
 from thalweg._optional import import_extra
 from thalweg.udfs import AsyncRetryStrategy, CacheStrategy, async_executor
 from thalweg.xpacks.llm._absent import absent
-from thalweg.xpacks.llm._batches import cached_by_row, halving
+from thalweg.xpacks.llm._batches import cached_by_row, halving, reporting
 from thalweg.xpacks.llm._models import RETRIES, Model, OpenAIClients, import_hugging_face, import_litellm
 from thalweg.xpacks.llm.constants import OPENAI_EMBEDDERS_DIMENSIONS, OPENAI_EMBEDDERS_MAX_TOKENS
 
@@ -103,7 +103,7 @@ class OpenAIEmbedder(BaseEmbedder):
         self._clients = OpenAIClients(openai_kwargs)
         self._configure(openai_kwargs | ({"model": model} if model else {}), base_url=base_url)
         function = executor._wrap(halving(self.__wrapped__, import_extra("openai", "openai").BadRequestError))
-        self.func = cached_by_row(function, cache_strategy) if cache_strategy else function
+        self.func = reporting(cached_by_row(function, cache_strategy) if cache_strategy else function)
 
     async def __wrapped__(self, inputs: list[str], **kwargs: Any) -> list[np.ndarray]:
         vectors: dict[int, np.ndarray] = {}

@@ -64,7 +64,8 @@ class FunctionPromptTemplate(BasePromptTemplate):
 class StringPromptTemplate(BasePromptTemplate):
     """A template with places for `str.format`.
 
-    >>> StringPromptTemplate(template="Is {query} in {context}?").format(context="{tea}", query="jam")
+    >>> template = pw.xpacks.llm.prompts.StringPromptTemplate(template="Is {query} in {context}?")
+    >>> template.format(context="{tea}", query="jam")
     'Is jam in {tea}?'
     """
 

@@ -287,7 +287,7 @@ def answer_with_geometric_rag_strategy(
     functions = prompt_function(prompt_template), context_function(context_processor)
     rounds = Rounds(*functions, no_answer_string, n_starting_documents, factor, max_iterations)
     rows = questions.table.select(prompt=questions, docs=documents, model=None, return_context_docs=return_context_docs)
-    return rounds.answer(rows, llm_chat_model).select(answer=pw.this.result).answer  # type: ignore[no-any-return]
+    return rounds.answer(rows, llm_chat_model).select(answer=pw.this.result).answer
 
 
 def answer_with_geometric_rag_strategy_from_index(
