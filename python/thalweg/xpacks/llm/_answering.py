@@ -98,6 +98,12 @@ class Rounds:
         results = answered[0].concat(*answered[1:])
         return results if is_late else results.with_universe_of(rows)
 
+    def answer_column(
+        self, questions: pw.ColumnReference, docs: pw.ColumnReference, llm: pw.UDF, shows_docs: object
+    ) -> pw.ColumnReference:
+        rows = questions.table.select(prompt=questions, docs=docs, model=None, return_context_docs=shows_docs)
+        return self.answer(rows, llm).select(answer=pw.this.result).answer
+
     def _prompt(self, rows: pw.Table) -> pw.ColumnExpression:
         name = "information_not_found_response"
         told = {name: self.no_answer} if takes(self.prompt, name) else {}

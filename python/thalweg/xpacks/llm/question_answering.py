@@ -286,8 +286,7 @@ def answer_with_geometric_rag_strategy(
     """The column of what an `AdaptiveRAGQuestionAnswerer` replies, given for each question a list, best first."""
     functions = prompt_function(prompt_template), context_function(context_processor)
     rounds = Rounds(*functions, no_answer_string, n_starting_documents, factor, max_iterations)
-    rows = questions.table.select(prompt=questions, docs=documents, model=None, return_context_docs=return_context_docs)
-    return rounds.answer(rows, llm_chat_model).select(answer=pw.this.result).answer
+    return rounds.answer_column(questions, documents, llm_chat_model, return_context_docs)
 
 
 def answer_with_geometric_rag_strategy_from_index(
@@ -296,21 +295,21 @@ def answer_with_geometric_rag_strategy_from_index(
     documents_column: str | pw.ColumnReference,
     llm_chat_model: pw.UDF,
     *,
+    prompt_template: _Template = prompts.prompt_qa_geometric_rag,
+    no_answer_string: str = prompts.NO_ANSWER,
+    context_processor: ContextProcessor = SIMPLE,
     n_starting_documents: int = 2,
     factor: int = 2,
     max_iterations: int = 4,
+    return_context_docs: bool | pw.ColumnExpression = False,
     metadata_filter: pw.ColumnExpression | None = None,
-    **options: Any,
 ) -> pw.ColumnReference:
-    """Like `answer_with_geometric_rag_strategy`, whose options it takes, with a column of what `index` finds."""
-    check_positive(n_starting_documents=n_starting_documents, factor=factor, max_iterations=max_iterations)
-    count = n_starting_documents * factor ** (max_iterations - 1)
+    """Like `answer_with_geometric_rag_strategy`, with one column of the rows that `index` finds as the documents."""
+    functions = prompt_function(prompt_template), context_function(context_processor)
+    rounds = Rounds(*functions, no_answer_string, n_starting_documents, factor, max_iterations)
     name = documents_column if isinstance(documents_column, str) else documents_column.name
-    found = index.query_as_of_now(questions, number_of_matches=count, metadata_filter=metadata_filter)
-    options |= {"n_starting_documents": n_starting_documents, "factor": factor, "max_iterations": max_iterations}
-    return answer_with_geometric_rag_strategy(
-        questions, found.select(docs=pw.right[name]).docs, llm_chat_model, **options
-    )
+    found = index.query_as_of_now(questions, number_of_matches=rounds.counts[-1], metadata_filter=metadata_filter)
+    return rounds.answer_column(questions, found.select(docs=pw.right[name]).docs, llm_chat_model, return_context_docs)
 
 
 def _request_schemas(llm: pw.UDF, default_model: str | None) -> tuple[type, type]:
