@@ -67,7 +67,8 @@ def public_names(owner, path):
 def test_every_public_name_has_a_docstring():
     found = dict(public_names(pw, "pw"))
     assert {"pw.Table.select", "pw.io.python.ConnectorSubject.next", "pw.Schema.typehints"} <= found.keys()
-    assert [path for path, value in found.items() if not value.__doc__] == []
+    texts = {path: inspect.getdoc(each) if inspect.isfunction(each) else each.__doc__ for path, each in found.items()}
+    assert [path for path, text in texts.items() if not text] == []
 
 
 def test_pointer():

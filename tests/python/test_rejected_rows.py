@@ -103,6 +103,20 @@ def test_a_static_path_that_matches_nothing(path):
         rows(pw.io.csv.read(path, schema=Pair, mode="static"), bad_rows="fail")
 
 
+@pytest.mark.parametrize("mode", ["static", "streaming"])
+def test_a_file_that_is_too_large_for_one_row(mode):
+    Path("in").mkdir()
+    Path("in/small").write_text("a")
+    with open("in/large", "wb") as file:
+        file.truncate(2**30 + 1)
+    table = pw.io.fs.read("in", "binary", mode=mode)
+    found = listed("message")
+    with pw.start(table) as run:
+        run.wait(timeout=60)
+        assert run.read(table).rows() == [{"data": b"a"}]
+    assert found == [("in/large: the file is longer than the limit of 1 GiB for one row",)]
+
+
 def test_parquet():
     pq.write_table(pa.table({"a": [6, None, 6], "b": [2, None, 0]}), "in.parquet")
     table = pw.io.parquet.read("in.parquet", schema=Pair, mode="static")

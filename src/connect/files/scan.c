@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "connect/files/parquet.h"
 #include "connect/files/unwrap.h"
+#include "format/fault.h"
 
 /* With what it reads before and after itself, a range stays under 256 KiB. */
 enum { RANGE_BYTES = 248 << 10, RANGES_PER_LOOKAHEAD = 64, SEAM_BYTES = 64, TEST_RANGE_BYTES_PER_ROW = 8 };
@@ -70,9 +71,9 @@ static tw_status load(range *self, uint64_t start, uint64_t end) {
 static tw_status refuse_long_record(range *self, uint64_t record_start) {
     tw_emitter *emitter = self->scan->job->emitter;
     const tw_record_file *file = &self->reading->file;
-    tw_fail(&self->worker->error, TW_OVER_LIMIT, "%s, line %" PRIu64 ": the %s is longer than the limit of %s%s",
-            file->path, tw_line_at(emitter, file, record_start), self->scan->is_whole_file ? "file" : "record",
-            self->scan->is_whole_file ? "1 GiB" : "256 MiB",
+    tw_fail(&self->worker->error, TW_OVER_LIMIT,
+            "%s, line %" PRIu64 ": the record is longer than the limit of 256 MiB%s", file->path,
+            tw_line_at(emitter, file, record_start),
             emitter->format->kind == TW_FORMAT_CSV ? ". Is a closing quote missing?" : "");
     tw_error_set_origin(&self->worker->error, emitter->origin);
     return TW_OVER_LIMIT;
@@ -173,11 +174,15 @@ static tw_status unwrap(range *self) {
     reading->file.contents = file.contents;
     reading->file.wrappings = file.wrappings;
     reading->size = file.size;
+    if (self->scan->is_whole_file && !job->emitter->skips_contents && file.size > TW_MAX_WHOLE_FILE_BYTES) {
+        file.is_bad = true;
+        tw_blame(&file.bad, 0, "the file is longer than the limit of 1 GiB for one row");
+    }
     if (status != TW_OK || !file.is_bad) {
         return status;
     }
     tw_file_close(file.contents.descriptor);
-    reading->file.contents.descriptor = -1;
+    reading->file.contents = (tw_contents){.descriptor = -1};
     reading->is_unfinished = file.is_cut_short && job->may_be_unfinished;
     return reading->is_unfinished ? TW_OK : tw_report_bad_file(job->emitter, &reading->file, &file.bad, self->worker);
 }
@@ -298,7 +303,7 @@ static tw_status prepare(range *self) {
     TW_TRY(tw_check_cancelled(self->worker));
     if (self->scan->is_whole_file) {
         self->end = UINT64_MAX;
-        return self->reading->size > TW_MAX_WHOLE_FILE_BYTES ? refuse_long_record(self, 0) : load(self, 0, self->end);
+        return load(self, 0, self->end);
     }
     return load(self, seam_start(self->start), self->end + 1 + (self->scan->range_bytes / RANGES_PER_LOOKAHEAD));
 }

@@ -215,7 +215,8 @@ static void whole_files_are_one_row_each(void **state) {
     rig_stop(&binary);
 
     assert_int_equal(truncate("d/a", (1L << 30) + 1), 0);
-    expect_failure((rig){.options = {.path = "d", .format.kind = TW_FORMAT_BINARY}}, TW_OVER_LIMIT, "d/a, line 1");
+    expect_failure((rig){.options = {.path = "d", .format.kind = TW_FORMAT_BINARY}}, TW_BAD_INPUT,
+                   "d/a: the file is longer");
 }
 
 static void many_files_need_few_descriptors(void **state) {
