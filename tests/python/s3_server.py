@@ -40,7 +40,10 @@ class S3Server(Server):
 
     def is_ready(self):
         request = ("GET", "/minio/health/cluster") if IS_MINIO else ("PUT", f"/{BUCKET}")
-        return super().is_ready() and self._send(*request) == 200
+        try:
+            return self._send(*request) == 200
+        except ConnectionError:  # It may also listen for a moment before it serves.
+            return False
 
     def put(self, key, data):
         """Takes any key as it is, which obstore does not."""
