@@ -1,4 +1,4 @@
-"""Each case is named by its seed. `THALWEG_TEST_SCALE=50` runs fifty times as many."""
+"""Each case is named by its seed. `THALWEG_TEST_SCALE=50` runs fifty times as many of the small ones."""
 
 import os
 
@@ -16,6 +16,7 @@ from .temporal import TEMPORAL_OPERATORS, WITH_OWN_STATE
 pytestmark = pytest.mark.filterwarnings("ignore:.*goes by the order in which rows arrive")
 
 SCALE = int(os.environ.get("THALWEG_TEST_SCALE", "1"))
+LARGE_SCALE = (SCALE + 3) // 4  # The reference takes seconds over each large table.
 
 SMALL = Size(source_rows=14, step_count=7, max_rows=300)
 # Enough to grow and compact every partition, split B+ trees, and chain hundreds of rows under one key.
@@ -82,7 +83,7 @@ def test_temporal_operator(operator, seed, tmp_path):
     [
         (operator, seed)
         for operator in TEMPORAL_OPERATORS
-        for seed in range(2 * SCALE if operator in WITH_OWN_STATE else SCALE // 2)
+        for seed in range(2 * LARGE_SCALE if operator in WITH_OWN_STATE else LARGE_SCALE - 1)
     ],
 )
 def test_temporal_operator_on_large_tables(operator, seed, tmp_path):
@@ -101,7 +102,7 @@ def test_temporal_operator_on_large_tables(operator, seed, tmp_path):
         (operator, seed)
         for operator, weight in OPERATORS.items()
         if operator not in TEMPORAL_OPERATORS
-        for seed in range(weight * SCALE)
+        for seed in range(weight * LARGE_SCALE)
     ],
 )
 def test_operator_on_large_tables(operator, seed, tmp_path):
