@@ -106,8 +106,8 @@ SANITIZED_SCALE ?= 1
 # What `make test` leaves to `make test-long`. Large tables take the longest, so only the sanitizers draw some.
 PLAIN_CASES ?= not operator_on_large
 SANITIZED_CASES ?= not on_ranks and (not operator_on_large or -0])
-SAMPLE_address ?= 0/3
-SAMPLE_thread ?= 1/6
+SAMPLE_address ?= 0/4
+SAMPLE_thread ?= 1/8
 # It has one thread at a time, so this sanitizer would only make it slow.
 SKIPPED_thread := crash_test
 RUNTIME_address := libasan.so
