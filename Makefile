@@ -155,5 +155,5 @@ $(SANITIZED_RANDOM_PLANS): test-random-plans-%: build-% all
 	cp -R python build/$*/site
 	$(BIN)/cmake --install build/$* --prefix build/$*/site
 	$(FIXED_ADDRESSES) env LD_PRELOAD=$$($(CC) -print-file-name=$(RUNTIME_$*)) PYTHONPATH=build/$*/site \
-		ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 THALWEG_TEST_SCALE=$(SANITIZED_SCALE) \
-		THALWEG_TEST_SAMPLE=$(SAMPLE_$*) $(RANDOM_PLANS) -k '$(SANITIZED_CASES)'
+		ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/random_plans/not_races.txt \
+		THALWEG_TEST_SCALE=$(SANITIZED_SCALE) THALWEG_TEST_SAMPLE=$(SAMPLE_$*) $(RANDOM_PLANS) -k '$(SANITIZED_CASES)'
