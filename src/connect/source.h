@@ -51,6 +51,7 @@ typedef struct {
     bool is_explicit; /* The program cut it, so it must not be delayed. */
     bool is_scripted; /* It belongs to the commit at `time`. */
     bool has_ended;   /* Nothing follows it. */
+    bool looks_last;  /* Nothing is expected to, though only the next poll can tell. */
     bool lags;        /* Some of what note() found has yet to be read, whether or not it is on offer. */
     uint64_t time;
     uint64_t behind_since_ms; /* By tw_steady_ms(), if it knows of rows that it cannot offer yet. Otherwise 0. */

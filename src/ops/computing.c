@@ -2,39 +2,37 @@
 
 #include "ops/exchange.h"
 #include "state/key_table.h"
-#include "value/id.h"
 
-/* An entry's payload is how many rows use it, then the result. */
-enum { IS_COMPUTED = 2, RESULT_OFFSET = sizeof(int64_t) };
+/* An entry's key is a tw_call_key, and its payload the result's value. Its flags hold the rest: the result's mark, and
+ * how many rows use it. */
+enum { IS_COMPUTED = 2, MARK_SHIFT = 2, MARK_BITS = 3, ONE_USE = 16 };
 
 typedef struct tw_memo {
     const tw_expr *call;
     struct tw_memo *next;
     tw_key_table table;
-    tw_cell result_cell;
-    tw_layout result;
-    bool never_forgets; /* In a live loop, a later commit can revise the round in which a row came or went. */
+    tw_cell key_cells[2], result_cell, value_cell;
+    tw_layout result, value; /* With its mark, and without. */
+    bool never_forgets;      /* In a live loop, a later commit can revise the round in which a row came or went. */
+    bool needs_index;
 } memo;
 
-static int64_t *uses_of(const memo *self, const tw_entry *entry) { return tw_entry_payload(&self->table, entry); }
+static char *value_of(const memo *self, const tw_entry *entry) { return tw_entry_payload(&self->table, entry); }
 
-static char *result_of(const memo *self, const tw_entry *entry) { return (char *)uses_of(self, entry) + RESULT_OFFSET; }
-
-static tw_status keep_result(memo *self, tw_entry *entry, const char *record) {
-    entry->flags |= IS_COMPUTED;
-    return tw_record_keep(&self->result, result_of(self, entry), record, &tw_partition_of(&self->table, entry)->arena);
+static tw_status keep_value(memo *self, tw_entry *entry, const char *record) {
+    return tw_record_keep(&self->value, value_of(self, entry), record, &tw_partition_of(&self->table, entry)->arena);
 }
 
 static tw_status save_result(const tw_key_table *table, const tw_entry *entry, tw_buffer *out) {
     const memo *self = table->owner;
-    TW_TRY(tw_save_word(out, (uint64_t)*uses_of(self, entry)));
-    return tw_record_save(&self->result, result_of(self, entry), out);
+    TW_TRY(tw_save_word(out, entry->flags & ~(uint32_t)TW_ENTRY_TOUCHED));
+    return tw_record_save(&self->value, value_of(self, entry), out);
 }
 
 static tw_status load_result(tw_key_table *table, tw_entry *entry, tw_saved *saved) {
     memo *self = table->owner;
-    *uses_of(self, entry) += (int64_t)tw_saved_word(saved);
-    return keep_result(self, entry, tw_record_load(&self->result, saved));
+    entry->flags = (entry->flags & (TW_ENTRY_TOUCHED | -(uint32_t)ONE_USE)) + (uint32_t)tw_saved_word(saved);
+    return keep_value(self, entry, tw_record_load(&self->value, saved));
 }
 
 static tw_status add_memos(tw_computing_op *self, const tw_expr *expr) {
@@ -47,67 +45,41 @@ static tw_status add_memos(tw_computing_op *self, const tw_expr *expr) {
     }
     tw_arena *arena = self->op.circuit->arena;
     memo *fresh = TW_ZEROS(arena, memo, 1);
-    tw_cell *cells = TW_ARRAY(arena, tw_cell, expr->argument_count + 1);
-    TW_TRY_ALLOC(fresh && cells);
-    for (uint32_t index = 0; index <= expr->argument_count; index++) {
-        cells[index] = tw_op_cell(&self->op, index, index ? expr->arguments[index - 1]->type : tw_type_of(TW_POINTER));
-        cells[index].kind = tw_is_view(cells[index].kind) ? TW_POINTER : cells[index].kind;
-        cells[index].can_be_marked |= index > 0; /* Under fill_error an argument can be an Error in any run. */
-    }
-    fresh->call = expr;
-    fresh->never_forgets = tw_node_is_in_live_loop(self->op.node);
-    fresh->result_cell = (tw_cell){.kind = expr->type.kind, .can_be_marked = true};
+    TW_TRY_ALLOC(fresh);
+    *fresh = (memo){.call = expr,
+                    .key_cells = {{.column = 0, .kind = TW_POINTER}, {.column = 1, .kind = TW_INT}},
+                    .result_cell = {.kind = expr->type.kind, .can_be_marked = true},
+                    .value_cell = {.kind = expr->type.kind},
+                    .never_forgets = tw_node_is_in_live_loop(self->op.node)};
     fresh->result = tw_layout_make(&fresh->result_cell, 1, false);
-    tw_key_table_init(&fresh->table, tw_layout_make(cells, expr->argument_count + 1, false),
-                      RESULT_OFFSET + fresh->result.width, &results, fresh, arena->memory);
+    fresh->value = tw_layout_make(&fresh->value_cell, 1, false);
+    tw_key_table_init(&fresh->table, tw_layout_make(fresh->key_cells, 2, false), fresh->value.width, &results, fresh,
+                      arena->memory);
     TW_TRY(tw_op_keeps_unkeyed(&self->op, &fresh->table, tw_sift_entries));
     fresh->next = self->memos;
     self->memos = fresh;
     return TW_OK;
 }
 
-/* A memo keeps only a hash of a long argument, since the row of a closed window is never retracted. */
-static tw_status hash_views(tw_column *column, uint32_t row_count, tw_arena *scratch) {
-    tw_id *hashes = TW_ZEROS(scratch, tw_id, row_count);
-    TW_TRY_ALLOC(hashes);
-    for (uint32_t row = 0; row < row_count; row++) {
-        if (!tw_mark_at(column, row)) {
-            tw_bytes bytes = tw_view_bytes((const tw_view *)column->values + row);
-            hashes[row] = tw_id_hash(bytes.data, bytes.size);
-        }
-    }
-    *column = (tw_column){TW_POINTER, hashes, column->marks};
-    return TW_OK;
-}
-
-tw_status tw_call_with_ids(const tw_call *call, tw_chunk *out) {
-    uint32_t argument_count = call->expr->argument_count;
-    tw_column *columns = TW_ARRAY(&call->scope->worker->scratch, tw_column, argument_count + 1);
-    TW_TRY_ALLOC(columns);
-    memcpy(columns + 1, call->arguments, argument_count * sizeof *columns);
-    for (uint32_t index = 1; index <= argument_count; index++) {
-        TW_TRY(tw_is_view(columns[index].kind)
-                   ? hash_views(&columns[index], call->row_count, &call->scope->worker->scratch)
-                   : TW_OK);
-    }
-    *out = (tw_chunk){call->row_count, argument_count + 1, columns, NULL};
-    return tw_evaluate(&(tw_expr){.form = TW_EXPR_COLUMN, .column = TW_ID}, call->scope, &columns[0]);
-}
-
 static tw_computing_op *owner_of(tw_udf_runner *runner) {
     return (tw_computing_op *)((char *)runner - offsetof(tw_computing_op, udfs));
 }
 
-static tw_status call_function(tw_call *call, const tw_row *rows, uint32_t count) {
+/* `keys` are by row, and may be NULL if there is no memo. */
+static tw_status call_function(tw_call *call, const tw_row *rows, uint32_t count, const tw_call_key *keys) {
     tw_call_log *log = owner_of(call->scope->udfs)->op.circuit->call_log;
-    return log && count && !call->expr->udf.is_deterministic ? log->call(log, call, rows, count)
-                                                             : tw_call_udf(call, rows, count);
+    if (!log || !count || call->expr->udf.is_deterministic) {
+        return tw_call_udf(call, rows, count);
+    }
+    TW_TRY(keys ? TW_OK : tw_call_keys(call, &keys));
+    return log->call(log, call, rows, count, keys);
 }
 
 static tw_status keys_of(const memo *self, const tw_call *call, const tw_row *rows, uint32_t count, tw_keys *keys) {
-    tw_chunk asked;
-    TW_TRY(tw_call_with_ids(call, &asked));
-    TW_TRY(tw_keys_of(&self->table.key, &asked, &call->scope->worker->scratch, keys));
+    const tw_call_key *records = NULL;
+    TW_TRY(tw_call_keys(call, &records));
+    TW_TRY(tw_keys_of_records(&self->table.key, (const char *)records, call->row_count, &call->scope->worker->scratch,
+                              keys));
     keys->rows = rows;
     keys->count = count;
     return TW_OK;
@@ -121,33 +93,49 @@ static tw_status keep_results(memo *self, const tw_call *call, const tw_row *row
     TW_TRY(tw_column_gather(&results, rows, count, scratch, &results));
     TW_TRY(tw_pack(&self->result, &(tw_chunk){count, 1, &results, NULL}, scratch, &records));
     for (uint32_t at = 0; at < count; at++) {
-        TW_TRY(keep_result(self, entries[at], records + ((size_t)at * self->result.width)));
+        entries[at]->flags |= IS_COMPUTED | ((uint32_t)tw_mark_at(&results, at) << MARK_SHIFT);
+        TW_TRY(keep_value(self, entries[at], records + ((size_t)at * self->result.width)));
     }
     return TW_OK;
 }
 
-static void count_uses(const memo *self, const tw_scope *scope, const tw_row *rows, uint32_t count,
-                       tw_entry *const *entries) {
+static tw_status give_results(const memo *self, tw_call *call, const tw_row *rows, uint32_t count,
+                              tw_entry *const *entries) {
+    tw_arena *scratch = &call->scope->worker->scratch;
+    tw_column results;
+    uint8_t *marks = TW_ARRAY(scratch, uint8_t, count);
+    TW_TRY_ALLOC(marks);
+    TW_TRY(tw_unpack(&self->value_cell, (void *const *)entries, tw_payload_offset(&self->table), count, scratch,
+                     &results));
     for (uint32_t at = 0; at < count; at++) {
-        *uses_of(self, entries[at]) += tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]);
+        marks[at] = (entries[at]->flags >> MARK_SHIFT) & MARK_BITS;
+        results.marks = marks[at] ? marks : results.marks;
+    }
+    return tw_writer_scatter(&call->out, &results, rows, count);
+}
+
+static void count_uses(const tw_scope *scope, const tw_row *rows, uint32_t count, tw_entry *const *entries) {
+    for (uint32_t at = 0; at < count; at++) {
+        entries[at]->flags +=
+            ONE_USE * (uint32_t)tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]);
     }
 }
 
 /* Calls the function once for each entry that has no result. */
-static tw_status compute_missing(memo *self, tw_call *call, const tw_row *rows, uint32_t count,
-                                 tw_entry *const *entries) {
+static tw_status compute_missing(memo *self, tw_call *call, const tw_keys *keys, tw_entry *const *entries) {
     tw_arena *scratch = &call->scope->worker->scratch;
+    uint32_t count = keys->count;
     tw_row *asked_rows = TW_ARRAY(scratch, tw_row, count);
     tw_entry **asked = TW_ARRAY(scratch, tw_entry *, count);
     TW_TRY_ALLOC(asked_rows && asked);
     uint32_t asked_count = 0;
     for (uint32_t at = 0; at < count; at++) {
-        asked_rows[asked_count] = rows[at];
+        asked_rows[asked_count] = keys->rows[at];
         asked[asked_count] = entries[at];
         asked_count += !(entries[at]->flags & IS_COMPUTED);
         entries[at]->flags |= IS_COMPUTED;
     }
-    TW_TRY(call_function(call, asked_rows, asked_count));
+    TW_TRY(call_function(call, asked_rows, asked_count, (const tw_call_key *)keys->records));
     return keep_results(self, call, asked_rows, asked_count, asked);
 }
 
@@ -157,21 +145,19 @@ static tw_status recall(memo *self, tw_call *call, const tw_row *rows, uint32_t 
     TW_TRY_ALLOC(entries);
     tw_keys keys;
     TW_TRY(keys_of(self, call, rows, count, &keys));
+    TW_TRY(self->needs_index ? tw_key_table_index(&self->table, NULL) : TW_OK);
+    self->needs_index = false;
     TW_TRY(tw_key_table_add(&self->table, &keys, entries));
-    TW_TRY(compute_missing(self, call, rows, count, entries));
-    count_uses(self, scope, rows, count, entries);
+    TW_TRY(compute_missing(self, call, &keys, entries));
+    count_uses(scope, rows, count, entries);
     for (uint32_t at = 0; at < count && !self->never_forgets; at++) {
-        if (*uses_of(self, entries[at]) == 0 && entries[at]->flags) {
-            entries[at]->flags = 0;
+        if (entries[at]->flags < ONE_USE && tw_entry_is_live(entries[at])) {
             tw_key_table_litter(&self->table, entries[at],
-                                tw_record_long_bytes(&self->result, result_of(self, entries[at])));
+                                tw_record_long_bytes(&self->value, value_of(self, entries[at])));
             tw_key_table_remove(&self->table, entries[at]);
         }
     }
-    tw_column results;
-    TW_TRY(tw_unpack(&self->result_cell, (void *const *)entries, tw_payload_offset(&self->table) + RESULT_OFFSET, count,
-                     &scope->worker->scratch, &results));
-    return tw_writer_scatter(&call->out, &results, rows, count);
+    return give_results(self, call, rows, count, entries);
 }
 
 /* The first commit, which is usually the largest, has no row that the memo knows. So the function need not wait for
@@ -190,7 +176,7 @@ static tw_status record_some(void *context, const tw_keys *keys, tw_worker *work
     (void)worker;
     const recording *job = context;
     TW_TRY(tw_key_table_append(&job->memo->table, keys, job->entries));
-    count_uses(job->memo, job->call->scope, keys->rows, keys->count, job->entries);
+    count_uses(job->call->scope, keys->rows, keys->count, job->entries);
     return keep_results(job->memo, job->call, keys->rows, keys->count, job->entries);
 }
 
@@ -199,8 +185,8 @@ static tw_status call_and_record(memo *self, tw_call *call, const tw_row *rows, 
     recording job = {self, call, TW_ARRAY(&worker->scratch, tw_entry *, count)};
     TW_TRY_ALLOC(job.entries);
     tw_keys keys;
-    TW_TRY(call_function(call, rows, count));
     TW_TRY(keys_of(self, call, rows, count, &keys));
+    TW_TRY(call_function(call, rows, count, (const tw_call_key *)keys.records));
     return tw_key_table_exclusively(&self->table, &keys, record_some, &job, worker);
 }
 
@@ -215,7 +201,7 @@ static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
         found = found->next;
     }
     if (!found) {
-        return call_function(call, rows, count);
+        return call_function(call, rows, count, NULL);
     }
     tw_op_schedule(&self->op);
     if (has_only_new_rows(&self->op)) {
@@ -289,7 +275,10 @@ tw_status tw_computing_init(tw_op *op) {
 
 tw_status tw_computing_finish(tw_op *op, tw_worker *lead) {
     for (memo *each = ((tw_computing_op *)op)->memos; each; each = each->next) {
-        TW_TRY((has_only_new_rows(op) ? tw_key_table_index : tw_key_table_tidy)(&each->table, lead));
+        /* A run that ends here only saves its memo, and is unlikely to look anything up. */
+        each->needs_index |= has_only_new_rows(op) && op->circuit->looks_last;
+        TW_TRY(
+            (has_only_new_rows(op) && !each->needs_index ? tw_key_table_index : tw_key_table_tidy)(&each->table, lead));
     }
     return TW_OK;
 }

@@ -6,7 +6,7 @@
 #define TW_OPS_COMPUTING_H
 
 #include "base/os_thread.h"
-#include "expr/evaluate.h"
+#include "ops/call_key.h"
 #include "ops/op.h"
 
 typedef struct {
@@ -20,11 +20,9 @@ typedef struct {
 
 /* Stands in for tw_call_udf(), where a run journals the results of functions that are not deterministic. */
 typedef struct tw_call_log {
-    tw_status (*call)(struct tw_call_log *log, tw_call *call, const tw_row *rows, uint32_t count);
+    tw_status (*call)(struct tw_call_log *log, tw_call *call, const tw_row *rows, uint32_t count,
+                      const tw_call_key *keys);
 } tw_call_log;
-
-/* The ids of a call's rows, and then its arguments, with each view replaced by a hash. */
-TW_MUST_CHECK tw_status tw_call_with_ids(const tw_call *call, tw_chunk *out);
 
 /* For the gather before it: pushes each chunk, after calling for all of them the functions that want large batches. */
 TW_MUST_CHECK tw_status tw_computing_push_all(tw_op *op, const tw_chunk *chunks, size_t count, tw_worker *worker);

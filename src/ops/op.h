@@ -32,6 +32,7 @@ typedef struct {
     uint64_t time;
     uint64_t uptime_ms; /* How long the pipeline has been running. Only set if some operator has an idle clock. */
     bool is_first;      /* Every operator is due, and all state is empty. */
+    bool looks_last;    /* No source is expected to give more. It is a hint, which only the first rank gets. */
     bool is_redone;     /* It is from the journal, in a run that resumes. */
     bool is_resuming;   /* It is the one for the operators that act when a run has resumed. */
     bool may_retract;   /* Some source may. */

@@ -7,25 +7,6 @@ typedef struct {
     uint64_t row;
 } known_result;
 
-static tw_status keys_of(const tw_call *call, const tw_row *rows, uint32_t count, uint64_t *keys) {
-    tw_arena *scratch = &call->scope->worker->scratch;
-    tw_chunk asked;
-    TW_TRY(tw_call_with_ids(call, &asked));
-    tw_cell *cells = TW_ARRAY(scratch, tw_cell, asked.column_count);
-    TW_TRY_ALLOC(cells);
-    for (uint32_t column = 0; column < asked.column_count; column++) {
-        cells[column] = (tw_cell){.column = column, .kind = asked.columns[column].kind, .can_be_marked = true};
-    }
-    tw_layout layout = tw_layout_make(cells, asked.column_count, false);
-    const char *records = NULL;
-    TW_TRY(tw_pack(&layout, &asked, scratch, &records));
-    for (uint32_t at = 0; at < count; at++) {
-        keys[at] =
-            tw_digest(call->expr->site, tw_hash_bytes(records + ((size_t)rows[at] * layout.width), layout.width));
-    }
-    return TW_OK;
-}
-
 static tw_status recall(const tw_calls *self, tw_call *call, const tw_row *rows, uint32_t count, const uint64_t *keys) {
     tw_row *unknown = TW_ARRAY(&call->scope->worker->scratch, tw_row, count);
     TW_TRY_ALLOC(unknown);
@@ -43,12 +24,16 @@ static tw_status recall(const tw_calls *self, tw_call *call, const tw_row *rows,
     return tw_call_udf(call, unknown, unknown_count);
 }
 
-static tw_status call_function(tw_call_log *log, tw_call *call, const tw_row *rows, uint32_t count) {
+static tw_status call_function(tw_call_log *log, tw_call *call, const tw_row *rows, uint32_t count,
+                               const tw_call_key *asked) {
     const tw_calls *self = (tw_calls *)log;
     tw_worker *worker = call->scope->worker;
     uint64_t *keys = TW_ARRAY(&worker->scratch, uint64_t, count);
     TW_TRY_ALLOC(keys);
-    TW_TRY(keys_of(call, rows, count, keys));
+    for (uint32_t at = 0; at < count; at++) {
+        const tw_call_key *key = &asked[rows[at]];
+        keys[at] = tw_digest(key->row.low ^ call->expr->site, key->row.high ^ key->arguments);
+    }
     if (self->is_replaying) {
         return recall(self, call, rows, count, keys);
     }

@@ -23,13 +23,20 @@ static tw_status write_partition(tw_checkpoint *self, const tw_key_table *table,
 
 static void copy(tw_copier *copier, const tw_key_table *table, uint32_t partition) {
     tw_checkpoint *self = (tw_checkpoint *)copier;
-    tw_buffer record = tw_buffer_make(table->memory);
+    struct tw_spare_record own = {0};
+    struct tw_spare_record *record = &own;
+    for (size_t index = 0; record == &own && index < TW_COUNT_OF(self->spares); index++) {
+        record = atomic_exchange(&self->spares[index].is_lent, true) ? &own : &self->spares[index];
+    }
+    record->bytes.memory = table->memory;
+    record->bytes.size = 0;
     tw_error err = {0};
     if (!self->is_abandoned &&
-        tw_error_complete(&err, write_partition(self, table, partition, &record, &err)) != TW_OK) {
+        tw_error_complete(&err, write_partition(self, table, partition, &record->bytes, &err)) != TW_OK) {
         abandon(self, &err);
     }
-    tw_buffer_free(&record);
+    record->is_lent = false;
+    tw_buffer_free(&own.bytes);
 }
 
 static tw_status complete(tw_checkpoint *self, tw_error *err) {
@@ -54,6 +61,9 @@ void tw_checkpoint_help(tw_checkpoint *self) {
 static void *write_rest(void *context) {
     tw_checkpoint *self = context;
     tw_checkpoint_help(self);
+    for (size_t index = 0; index < TW_COUNT_OF(self->spares); index++) {
+        tw_buffer_free(&self->spares[index].bytes);
+    }
     tw_error err = {0};
     if (!self->is_abandoned && tw_error_complete(&err, complete(self, &err)) != TW_OK) {
         abandon(self, &err);

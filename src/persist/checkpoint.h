@@ -26,6 +26,12 @@ typedef struct {
     void (*on_failure)(void *context, const tw_error *error);
     void *context;
 
+    /* A partition's copy can take megabytes, and fresh memory costs more to touch than to fill. */
+    struct tw_spare_record {
+        atomic_bool is_lent;
+        tw_buffer bytes;
+    } spares[2];
+
     tw_thread thread;
     bool is_running;
     atomic_bool is_done, is_abandoned;

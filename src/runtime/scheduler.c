@@ -269,6 +269,7 @@ static void take_units(tw_scheduler *scheduler) {
     uint64_t scripted = scripted_time(flow);
     scheduler->last_time = circuit->time = scripted == TW_NEVER ? next_clock_time(scheduler) : scripted;
     scheduler->has_step = false;
+    circuit->looks_last = true;
     for (uint32_t index = 0; index < flow->source_count; index++) {
         tw_source_op *each = flow->sources[index];
         tw_offer *offer = &each->offer;
@@ -280,6 +281,7 @@ static void take_units(tw_scheduler *scheduler) {
             each->op.has_ended = offer->has_ended;
             each->timer_ends_ms = 0;
         }
+        circuit->looks_last &= each->op.has_ended || offer->looks_last;
     }
     tw_idleness_schedule(&scheduler->idleness);
 }

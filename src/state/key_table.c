@@ -253,7 +253,11 @@ static tw_status index_partition(void *context, size_t index, tw_worker *worker)
 }
 
 tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead) {
-    return tw_each_partition(~(tw_partition_set)0, tw_key_table_count(table), index_partition, table, lead);
+    for (size_t index = 0; !lead && index < TW_PARTITIONS; index++) {
+        TW_TRY(index_partition(table, index, NULL));
+    }
+    return lead ? tw_each_partition(~(tw_partition_set)0, tw_key_table_count(table), index_partition, table, lead)
+                : TW_OK;
 }
 
 /* Finding */

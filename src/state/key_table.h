@@ -123,6 +123,7 @@ TW_MUST_CHECK tw_status tw_key_table_add_record(tw_key_table *table, const char 
 /* For keys that are known to be new, and differ. It spares each a cache miss, but nothing may be looked for or removed
  * until tw_key_table_index() has followed. */
 TW_MUST_CHECK tw_status tw_key_table_append(tw_key_table *table, const tw_keys *keys, tw_entry **entries);
+/* With no `lead`, as in a task, the calling thread does it all. */
 TW_MUST_CHECK tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead);
 /* The entry stays readable until the table is tidied. */
 void tw_key_table_remove(tw_key_table *table, tw_entry *entry);

@@ -159,9 +159,8 @@ tw_bytes tw_saved_bytes(tw_saved *saved) {
     return (tw_bytes){tw_saved_padded(saved, size), size};
 }
 
-tw_status tw_record_save(const tw_layout *layout, const char *record, tw_buffer *out) {
-    size_t start = out->size;
-    TW_TRY(tw_buffer_append(out, record, layout->width));
+tw_status tw_record_save_long_bytes(const tw_layout *layout, const char *record, tw_buffer *out) {
+    size_t start = out->size - layout->width;
     for (uint32_t index = 0; index < layout->view_count; index++) {
         const tw_view *view = (const tw_view *)record + index;
         if (tw_view_is_long(view)) {

@@ -65,8 +65,7 @@ TW_INLINE bool tw_record_equal(const tw_layout *layout, const char *left, const 
     return true;
 }
 
-/* Copies a record to `to`, and its long bytes into `arena`. */
-TW_INLINE TW_MUST_CHECK tw_status tw_record_keep(const tw_layout *layout, char *to, const char *from, tw_arena *arena) {
+TW_INLINE void tw_record_copy(const tw_layout *layout, char *to, const char *from) {
     uint32_t offset = 0;
     for (; offset + 16 <= layout->width; offset += 16) {
         memcpy(to + offset, from + offset, 16);
@@ -76,6 +75,11 @@ TW_INLINE TW_MUST_CHECK tw_status tw_record_keep(const tw_layout *layout, char *
     if (offset < layout->width) {
         memcpy(to + offset, from + offset, 8);
     }
+}
+
+/* Copies a record to `to`, and its long bytes into `arena`. */
+TW_INLINE TW_MUST_CHECK tw_status tw_record_keep(const tw_layout *layout, char *to, const char *from, tw_arena *arena) {
+    tw_record_copy(layout, to, from);
     for (uint32_t view = 0; view < layout->view_count; view++) {
         TW_TRY(tw_view_keep((tw_view *)to + view, arena));
     }
@@ -111,7 +115,16 @@ const char *tw_saved_padded(tw_saved *saved, size_t size);
 TW_MUST_CHECK tw_status tw_save_bytes(tw_buffer *out, tw_bytes bytes);
 tw_bytes tw_saved_bytes(tw_saved *saved);
 
-TW_MUST_CHECK tw_status tw_record_save(const tw_layout *layout, const char *record, tw_buffer *out);
+/* For the record that `out` ends with. */
+TW_MUST_CHECK tw_status tw_record_save_long_bytes(const tw_layout *layout, const char *record, tw_buffer *out);
+
+TW_INLINE TW_MUST_CHECK tw_status tw_record_save(const tw_layout *layout, const char *record, tw_buffer *out) {
+    TW_TRY(tw_buffer_reserve(out, layout->width));
+    tw_record_copy(layout, out->data + out->size, record);
+    out->size += layout->width;
+    return layout->view_count ? tw_record_save_long_bytes(layout, record, out) : TW_OK;
+}
+
 const char *tw_record_load(const tw_layout *layout, tw_saved *saved);
 
 #endif

@@ -168,6 +168,7 @@ static tw_status poll_source(tw_source *source, bool was_signalled, tw_offer *of
         TW_TRY(was_signalled || now_ms >= self->poll_at_ms ? gather_news(self, now_ms, err) : TW_OK);
     }
     offer->has_unit = !tw_list_is_empty(&self->due) || !tw_list_is_empty(&self->lost);
+    offer->looks_last = !self->base.options.is_watched && !self->base.options.max_backlog_rows;
     offer->has_ended = !self->base.options.is_watched && !offer->has_unit && tw_list_is_empty(&self->waiting);
     offer->lags = self->noted_ms && (!tw_list_is_empty(&self->lost) || has_noted_file(self, &self->due) ||
                                      has_noted_file(self, &self->waiting));
