@@ -2,19 +2,31 @@
 
 enum { ROWS_WORTH_TIMING = 256 };
 
-TW_INLINE void count_rows(tw_meter *meter, const tw_chunk *chunk) {
+__attribute__((noinline)) static void count_many_rows(tw_meter *meter, const tw_chunk *chunk, tw_worker *worker) {
     uint64_t retracted = 0;
-    if (chunk->weights) {
-        for (uint32_t row = 0; row < chunk->row_count; row++) {
-            retracted += (uint64_t)chunk->weights[row] >> 63;
-        }
-        tw_meter_add(meter, TW_COUNT_RETRACTED, retracted);
+    for (uint32_t row = 0; chunk->weights && row < chunk->row_count; row++) {
+        retracted += (uint64_t)chunk->weights[row] >> 63;
     }
+    tw_meter_add(meter, TW_COUNT_RETRACTED, retracted);
     tw_meter_add(meter, TW_COUNT_INSERTED, chunk->row_count - retracted);
+    if (chunk->row_count >= ROWS_WORTH_TIMING) {
+        tw_metering_time_all(&worker->metering);
+    }
+}
+
+/* Only in a commit of a row or so is counting a noticeable part of the work. */
+TW_INLINE void count_rows(tw_meter *meter, const tw_chunk *chunk, tw_worker *worker) {
+    if (chunk->row_count > 1) {
+        count_many_rows(meter, chunk, worker);
+    } else if (chunk->weights && *chunk->weights < 0) {
+        tw_meter_add(meter, TW_COUNT_RETRACTED, 1);
+    } else {
+        tw_meter_add(meter, TW_COUNT_INSERTED, 1);
+    }
 }
 
 void tw_op_count_rows(const tw_op *op, const tw_chunk *chunk, tw_worker *worker) {
-    count_rows(tw_op_meter(op, worker), chunk);
+    count_rows(tw_op_meter(op, worker), chunk, worker);
 }
 
 size_t tw_op_state_bytes(const tw_op *op) {
@@ -28,10 +40,7 @@ size_t tw_op_state_bytes(const tw_op *op) {
 tw_status tw_emit(tw_op *op, const tw_chunk *chunk, tw_worker *worker) {
     TW_ASSERT(chunk->row_count > 0 && chunk->row_count <= TW_CHUNK_ROWS);
     TW_TRY(tw_check_cancelled(worker));
-    count_rows(tw_op_meter(op, worker), chunk);
-    if (chunk->row_count >= ROWS_WORTH_TIMING) {
-        tw_metering_time_all(&worker->metering);
-    }
+    count_rows(tw_op_meter(op, worker), chunk, worker);
     tw_meter *former = tw_current_meter(&worker->metering);
     tw_arena_mark mark = tw_arena_here(&worker->scratch);
     for (const tw_edge *edge = op->outputs; edge < op->outputs + op->output_count; edge++) {

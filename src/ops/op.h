@@ -84,6 +84,7 @@ struct tw_op {
     const tw_op_class *class;
     const tw_node *node;
     tw_circuit *circuit;
+    size_t meter_offset; /* In bytes, among any worker's. */
     tw_column_list observed;
     tw_scene scene;    /* Of its first input. */
     tw_agenda *agenda; /* If it keeps rows for later rounds. */
@@ -133,7 +134,7 @@ const tw_op_class *tw_revise_class(void);
 TW_INLINE tw_op *tw_op_of(const tw_op *any, const tw_node *node) { return any->circuit->ops[node->position]; }
 
 TW_INLINE tw_meter *tw_op_meter(const tw_op *op, const tw_worker *worker) {
-    return &worker->metering.meters[op->node->position];
+    return (tw_meter *)((char *)worker->metering.meters + op->meter_offset);
 }
 
 /* tw_emit() does this. It is for an operator whose rows leave in another way. */
