@@ -43,7 +43,7 @@ def _wrap(function: Callable[..., object]) -> Callable[..., object]:
     def call(*args: object, **kwargs: object) -> object:
         try:
             return function(*args, **kwargs)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             if not os.environ.get("THALWEG_FULL_TRACEBACK"):
                 error.__traceback__ = _users_part(error.__traceback__) or _declaration(error)
             raise  # With no argument, this adds no entry for this frame.
@@ -63,7 +63,7 @@ def _users_part(entry: TracebackType | None) -> TracebackType | None:
     return entry
 
 
-def _declaration(error: Exception) -> TracebackType | None:
+def _declaration(error: BaseException) -> TracebackType | None:
     """An entry for the line that declared a step which failed in a run, so that the traceback shows its text."""
     message = error.args[0] if error.args and isinstance(error.args[0], str) else ""
     _, has_origin, origin = message.rpartition(" (declared at ")

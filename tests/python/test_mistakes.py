@@ -1,5 +1,6 @@
 """A mistake's traceback ends at the user's line, and its message says what was probably meant."""
 
+import signal
 import sys
 import traceback
 import types
@@ -62,6 +63,14 @@ def test_a_failed_function_keeps_its_frames():
     assert traceback.extract_tb(caught.value.__traceback__)[-1].name == "<lambda>"
 
 
+@needs_python_311
+def test_an_interrupt_has_only_the_users_frames():
+    pw.io.subscribe(T("a\n1"), lambda **_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt) as caught:
+        pw.run()
+    assert {entry.filename for entry in traceback.extract_tb(caught.value.__traceback__)} == {__file__}
+
+
 def test_the_whole_traceback_on_request(monkeypatch):
     monkeypatch.setenv("THALWEG_FULL_TRACEBACK", "1")
     with pytest.raises(ValueError, match="both sides") as caught:
@@ -81,6 +90,9 @@ def test_the_whole_traceback_on_request(monkeypatch):
         (lambda t: t.window_by, "Did you mean 'windowby'"),
         (lambda t: pw.temporal.tumbling_window, "Did you mean 'tumbling'"),
         (lambda t: t.windowby(window=pw.temporal.tumbling(2)), "needs the column of times"),
+        (lambda t: t.groupby("age"), "write pw.this['age']"),
+        (lambda t: t.join(t.copy(), on="age"), "a.join(b, a.key == b.key)"),
+        (lambda t: t.filter(t.age > 1 & t.age < 9), "in parentheses"),
         (lambda t: t.head(), "pw.debug.compute_and_print"),
         (lambda t: t.debug(), "pw.debug.compute_and_print"),
         (lambda t: t.debug.compute_and_print(), "pw.debug.compute_and_print"),
@@ -95,7 +107,7 @@ def test_the_whole_traceback_on_request(monkeypatch):
     ],
 )
 def test_hints(mistake, hint):
-    with pytest.raises((AttributeError, KeyError, TypeError)) as caught:
+    with pytest.raises((AttributeError, KeyError, RuntimeError, TypeError, ValueError)) as caught:
         mistake(T("name | age\nAnn | 3"))
     assert hint in caught.value.args[0]
 

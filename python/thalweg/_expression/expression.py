@@ -33,6 +33,9 @@ class ColumnExpression(WithNamespaces):
 
     Use `&`, `|` and `~` for logic: Python does not let `and`, `or` and `not` build an expression. Types are checked
     when the expression is given to a table's method.
+
+    The other operators are `+ - * / // % **`, the comparisons, `^`, `abs`, `@` for arrays, and `[index]` for tuples,
+    arrays and Json. Further methods are under `.str`, `.num` and `.dt`.
     """
 
     _arguments: tuple[ColumnExpression, ...] = ()
@@ -134,7 +137,8 @@ class ColumnExpression(WithNamespaces):
     def __bool__(self) -> NoReturn:
         raise RuntimeError(
             f"{self!r} has a value for each row, so it is neither true nor false here. "
-            "Use &, | and ~ in place of and, or and not, and pw.if_else in place of if"
+            "Use &, | and ~ in place of and, or and not, and pw.if_else in place of if. "
+            "Put each comparison in parentheses, as in (t.a > 1) & (t.a < 9)"
         )
 
     if not TYPE_CHECKING:  # It would let any attribute through the type checker.

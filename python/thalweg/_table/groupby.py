@@ -45,7 +45,8 @@ class GroupedTable:
         distinct = {}
         for key in given:
             if not isinstance(key, ColumnReference):
-                raise TypeError(f"groupby takes columns, not {key!r}; give an expression a name with select first")
+                advice = f"write pw.this[{key!r}]" if isinstance(key, str) else "name an expression with select first"
+                raise TypeError(f"groupby takes columns, not {key!r}; {advice}")
             key = resolve(source, key)
             distinct[key.table, key.name] = key
         self._keys = list(distinct.values())
@@ -166,6 +167,13 @@ def groupby(
         sort_by: The order of the values in `pw.reducers.tuple` and `ndarray`. Ties go by row id.
         instance: One more column to group by, whose groups stay on one worker.
         _skip_errors: If False, a reducer gives an Error while it has one among its arguments, and does not skip it.
+
+    >>> sales = pw.debug.table_from_markdown("shop | sold \\n a | 1 \\n b | 3 \\n a | 4")
+    >>> totals = sales.groupby(sales.shop).reduce(sales.shop, sold=pw.reducers.sum(sales.sold))
+    >>> pw.debug.compute_and_print(totals, include_id=False)
+    shop | sold
+    a    | 5
+    b    | 3
     """
     return GroupedTable(self, args, id, instance, sort_by, _skip_errors)
 

@@ -84,7 +84,7 @@ def _join_as(how: JoinMode, kept: str) -> Callable[..., JoinResult]:
 
     join.__name__ = f"join_{how.name.lower()}"
     join.__qualname__ = f"Joinable.{join.__name__}"
-    join.__doc__ = f"A `join` that keeps {kept}."
+    join.__doc__ = f"A `join` that keeps {kept}. For the arguments, see `Table.join`."
     return join
 
 
@@ -121,7 +121,15 @@ class Joinable(TableLike):
         return self._select(name_arguments(self, args, kwargs))
 
     def filter(self, filter_expression: ColumnExpression) -> Self:
-        """The rows where `filter_expression`, a bool, is true."""
+        """The rows where `filter_expression`, a bool, is true. They keep their ids.
+
+        Combine conditions with `&`, `|` and `~`, and put each comparison in parentheses.
+
+        >>> people = pw.debug.table_from_markdown("name | age \\n Ann | 34 \\n Bo | 9 \\n Cy | 71")
+        >>> pw.debug.compute_and_print(people.filter((people.age >= 18) & (people.age < 65)), include_id=False)
+        name | age
+        Ann  | 34
+        """
         return self._partition(filter_expression, [True])[0]
 
     def join(
@@ -159,6 +167,8 @@ class Joinable(TableLike):
         """
         from thalweg._table.join import JoinResult, join
 
+        if misplaced.keys() & {"on", "left_on", "right_on"}:
+            raise ValueError("a join takes its conditions by position, as in a.join(b, a.key == b.key)")
         if misplaced:
             raise ValueError(f"a join has no option {min(misplaced)!r}; to make columns, follow it with select()")
         instances, matches_once = (left_instance, right_instance), (left_exactly_once, right_exactly_once)
