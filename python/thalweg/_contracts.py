@@ -24,7 +24,9 @@ def assert_table_has_schema(
     ignore_primary_keys: bool = True,
     allow_subtype: bool = True,
 ) -> None:
-    """Raise an AssertionError unless the table has the schema's columns. Options are those of `assert_matches_schema`.
+    """Raise an AssertionError unless the table has the schema's columns.
+
+    The options are those of `pw.Schema.assert_matches_schema`.
 
     >>> people = pw.Table.empty(name=str, age=int)
     >>> pw.assert_table_has_schema(people, pw.schema_from_types(age=float))

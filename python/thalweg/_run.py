@@ -82,7 +82,7 @@ def run(
             goes on. With "fail", the first of either is raised. It overrides `terminate_on_error`. The default is
             "reject" if an output depends on `pw.rejected_rows()`.
 
-    Types are always checked, so the option about that has no effect.
+    Types are always checked, so `runtime_typechecking` has no effect.
     """
     _run_program(declared_sinks(debug), locals())
 

@@ -11,15 +11,16 @@ if TYPE_CHECKING:
 
 
 def cast(target_type: object, col: object) -> ColumnExpression:
-    """Convert among int, float, bool and str, or widen to an optional type or Any.
+    """The value of `col` as `target_type`, as in `pw.cast(float, t.count)`.
 
-    A float is truncated to an int. A value that cannot be converted is an error.
+    It converts among int, float, bool and str, or widens to an optional type or Any. A float is truncated to an int. A
+    value that cannot be converted is an error.
     """
     return Retype(terms.cast, target_type, col)
 
 
 def declare_type(target_type: object, col: object) -> ColumnExpression:
-    """State that the values are of a narrower or wider type already. One that is not is an error."""
+    """State that the values of `col` are of `target_type` already, which may be narrower. Any other is an error."""
     return Retype(terms.declare, target_type, col)
 
 

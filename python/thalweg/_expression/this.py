@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 
 class This:
-    """Stands for a table that is not known yet: `pw.this` for the one whose method it is given to, and `pw.left` and
-    `pw.right` for the sides of a join. It takes the methods of `TableSlice`, and `*` and `**` give all its columns.
+    """Stands for a table that is not known yet, as in `orders.filter(pw.this.price > 9)`.
+
+    `pw.this` is the table whose method it is given to, and `pw.left` and `pw.right` are the sides of a join. Each takes
+    the methods of `TableSlice`, and `*` and `**` give all its columns.
     """
 
     def __init__(self, side: str) -> None:

@@ -36,7 +36,7 @@ class LiveTable(Table):
         return self
 
     def failed(self) -> bool:
-        """Whether its run has."""
+        """Whether the run that keeps it current has failed."""
         return self._run.status == "failed"
 
     def frontier(self) -> int:
@@ -49,7 +49,7 @@ class LiveTable(Table):
         return LiveTableSnapshot(now.time + 2, [(key, row) for key, *row in zip(*now._columns_by_id(), strict=True)])
 
     def snapshot_at(self, frontier: int) -> LiveTableSnapshot:
-        """The same, unless the table has moved past `frontier`. Earlier rows are not kept."""
+        """The rows as they are now, unless the table has moved past `frontier`. Earlier rows are not kept."""
         now = self.snapshot()
         if frontier < now.frontier - 1:
             raise ValueError(f"only the latest rows are kept, and those are past time {frontier}")

@@ -57,7 +57,7 @@ def difference(self: Table, other: Table) -> Table:
 
 
 def remove_errors(self: Table) -> Table:
-    """The rows that hold no Error. There are such only in a run with `terminate_on_error=False`."""
+    """The rows that hold no Error. Only a run that goes on after failures has any; see `pw.run`."""
     # Any operator passes an Error on. Pairing the results keeps the expression shallow, however wide the table.
     tests = [terms.call("is_pending", column) for column in self._columns.values()] or [terms.constant(True)]
     while len(tests) > 1:

@@ -46,6 +46,9 @@ class Table(Joinable):
 
     A table holds no data: it says how to derive its rows from others', and `pw.run` keeps that up to date. Tables come
     from `pw.io`, `pw.debug` and other tables' methods, none of which changes the table that it is called on.
+
+    `t.name` and `t["name"]` are a column, and `*t` gives all of them. `t + u` puts the columns of two tables with the
+    same ids side by side, and `t << u` is `t.update_cells(u)`.
     """
 
     _label = "<table>"

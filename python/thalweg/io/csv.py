@@ -35,7 +35,17 @@ def read(
     encoding: str | None = None,
     **kwargs: Any,
 ) -> Table:
-    """A table of the records in CSV files, whose headers name the columns. The options are those of `pw.io.fs.read`."""
+    """A table of the records in CSV files, whose headers name the columns. The options are those of `pw.io.fs.read`.
+
+    `path` is a file, a folder or a glob, and `schema` gives the columns to read. The files are followed for ever,
+    unless `mode="static"`.
+
+    >>> _ = open("pets.csv", "w").write("name,age\\nRex,3\\n")
+    >>> pets = pw.io.csv.read("pets.csv", schema=pw.schema_from_types(name=str, age=int), mode="static")
+    >>> pw.debug.compute_and_print(pets, include_id=False)
+    name | age
+    Rex  | 3
+    """
     check_keywords(kwargs, is_strict=True)
     return fs.read(format="csv", **flattened(locals()))
 
@@ -49,5 +59,9 @@ def write(
     output_table_type: str = "stream_of_changes",
     min_commit_frequency: int | None = fs.BY_OUTPUT,
 ) -> None:
-    """Have a run write a table as CSV. The options are those of `pw.io.fs.write`."""
+    """Have a run write a table as CSV. The options are those of `pw.io.fs.write`.
+
+    Each change is a line, with its `time` and a `diff` of 1 or -1. With `output_table_type="snapshot"` the file has
+    the current rows instead. Nothing is written until `pw.run`.
+    """
     fs.write(format="csv", **locals())

@@ -53,7 +53,7 @@ def variance(x: object, *, ddof: int = 1) -> ColumnExpression:
 
 
 def stddev(x: object, *, ddof: int = 1) -> ColumnExpression:
-    """The standard deviation, which is the square root of `variance`."""
+    """The standard deviation: the square root of `variance`, whose `ddof` it takes."""
     return Reducer("stddev", x, as_count("ddof", ddof))
 
 
@@ -119,7 +119,7 @@ def any(arg: object) -> ColumnExpression:
 
 
 def tuple(arg: object, *, skip_nones: bool = False) -> ColumnExpression:
-    """The values as a tuple, in the order of `groupby`'s `sort_by` and then of row ids.
+    """The values as a tuple, in the order of `groupby`'s `sort_by` and then of row ids. `skip_nones` omits None.
 
     >>> stops = pw.debug.table_from_markdown("town | hour \\n Leeds | 11 \\n York | 9 \\n Hull | 14")
     >>> route = stops.groupby(sort_by=stops.hour).reduce(towns=pw.reducers.tuple(stops.town))
@@ -131,7 +131,7 @@ def tuple(arg: object, *, skip_nones: bool = False) -> ColumnExpression:
 
 
 def sorted_tuple(arg: object, *, skip_nones: bool = False) -> ColumnExpression:
-    """The values as a tuple, from the least to the greatest, with None first."""
+    """The values as a tuple, from the least to the greatest, with None first, or left out if `skip_nones`."""
     return Reducer("sorted_tuple", arg, skips_nones=skip_nones)
 
 

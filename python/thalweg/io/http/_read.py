@@ -46,11 +46,15 @@ def read(
     Args:
         url: What to ask for.
         schema: The columns, for the format "json".
+        method: The request's HTTP method.
         payload: The request's body: bytes, text, or a dict to send as a form.
+        headers: Further headers for the request.
         response_mapper: Rewrites each line that is not empty. If it returns an empty one, that makes no row.
         format: "json" for an object per line, or "raw" for one str column named `data`.
         delimiter: What ends a line. By default it is LF, CRLF or CR.
         n_retries: How often to try again after a failed connection, or a status in `retry_codes`.
+        retry_policy: The waits between those attempts.
+        allow_redirects: Whether to follow a redirect.
         connect_timeout_ms: By default 30 seconds.
         request_timeout_ms: The longest silence from the server. By default there is no limit.
         autocommit_duration_ms: How long rows gather for a commit where a watermark follows. Elsewhere they do not wait.

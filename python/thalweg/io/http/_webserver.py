@@ -78,5 +78,5 @@ class PathwayWebserver:
         }
 
     def openapi_description(self, origin: str) -> str:
-        """The same, as YAML."""
+        """The document of `openapi_description_json`, as YAML."""
         return str(import_extra("yaml", "http").safe_dump(self.openapi_description_json(origin), sort_keys=False))

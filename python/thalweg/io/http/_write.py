@@ -115,6 +115,8 @@ def write(
         format: With "json", the body is the line that `pw.io.jsonlines.write` would make. With "custom", it is
             `request_payload_template`, whose values are escaped to suit `content_type`.
         n_retries: How often to try again after a failed connection, or a status in `retry_codes`.
+        retry_policy: The waits between those attempts.
+        allow_redirects: Whether to follow a redirect.
         connect_timeout_ms: By default 30 seconds.
         request_timeout_ms: The longest silence from the server. By default 5 minutes.
         name: A name for the sink.

@@ -32,7 +32,10 @@ class Graph:
         return Graph(clusters, edges.groupby(edges.u, edges.v).reduce(edges.u, edges.v))
 
     def contracted_to_weighted_simple_graph(self, clustering: pw.Table, **reducer_expressions: object) -> WeightedGraph:
-        """The same, with a column for each of `reducer_expressions`, which reduce the edges that are merged."""
+        """A vertex for each cluster, and one edge for all that lead from one cluster to another.
+
+        Each of `reducer_expressions` reduces the edges that are merged, and gives a column.
+        """
         clusters, edges = _contract(self.V, self._full_edges(), clustering)
         merged = edges.groupby(edges.u, edges.v).reduce(edges.u, edges.v, **reducer_expressions)
         return WeightedGraph.from_vertices_and_weighted_edges(clusters, merged)

@@ -98,6 +98,8 @@ def asof_join(
     The pairs are revised as rows come and go. For `on` and the instances, see `Table.join`.
 
     Args:
+        self_time: The time of a row here.
+        other_time: The time of a row in `other`.
         how: Whose rows look for a partner: LEFT, RIGHT, or OUTER for both. There a left row counts as earlier than a
             right row of the same time.
         behavior: From `common_behavior`. Without a cutoff, all rows are kept.

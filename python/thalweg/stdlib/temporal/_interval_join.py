@@ -63,6 +63,9 @@ def interval_join(
 ) -> IntervalJoinResult:
     """Pair the rows for which `other_time - self_time` is within `interval`. Follow it with `select`.
 
+    `self_time` is the time of a row here, and `other_time` that of one in `other`. `interval` comes from
+    `pw.temporal.interval`.
+
     `behavior` comes from `common_behavior`; without a cutoff, all rows are kept. For the rest, see `Table.join`.
 
     >>> orders = pw.debug.table_from_markdown("t | item \\n 10 | tea \\n 50 | jam")

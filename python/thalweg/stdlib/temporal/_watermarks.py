@@ -70,7 +70,8 @@ def buffer(
 ) -> Table:
     """Hold each change until a row has come whose time is at least `threshold` later, or until the input ends.
 
-    An insertion and its retraction cancel if both are held. For `idle`, see `pw.temporal.common_behavior`.
+    Times are those in `time_column`. An insertion and its retraction cancel if both are held. For `idle`, see
+    `pw.temporal.common_behavior`.
 
     >>> events = pw.debug.table_from_markdown("t | __time__ \\n 1 | 2 \\n 2 | 4 \\n 4 | 6")
     >>> pw.debug.compute_and_print_update_stream(events.buffer(events.t, 2), include_id=False)
@@ -87,7 +88,7 @@ def ignore_late(
 ) -> Table:
     """Drop each change whose time is at least `threshold` before that of a row in an earlier commit, with a warning.
 
-    It stores no rows. For `idle`, see `pw.temporal.common_behavior`.
+    Times are those in `time_column`. It stores no rows. For `idle`, see `pw.temporal.common_behavior`.
     """
     return _by_threshold(self, time_column, threshold, idle, lambda plan, *given: plan.ignore_late(*given))
 
@@ -100,7 +101,7 @@ def forget(
     *,
     idle: timedelta | None = None,
 ) -> Table:
-    """Retract each row once an earlier commit had one whose time is at least `threshold` later.
+    """Retract each row once an earlier commit had one whose `time_column` is at least `threshold` later.
 
     That frees what later steps keep for it. With `mark_forgetting_records` the retractions get commits of their own,
     which `filter_out_results_of_forgetting` can hide. For `idle`, see `pw.temporal.common_behavior`.

@@ -50,6 +50,9 @@ def window_join(
 ) -> WindowJoinResult:
     """Pair rows once for each window that they share. Follow it with `select`.
 
+    `self_time` is the time of a row here, and `other_time` that of one in `other`. `window` comes from `tumbling`,
+    `sliding` or `session` in `pw.temporal`.
+
     A row that is kept unmatched shows once for each window in which it is. Sessions are formed from the rows of both
     sides together, for each key. For the rest, see `Table.join`.
 
