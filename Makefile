@@ -6,11 +6,14 @@ export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-long lint format clean stored-format
+.PHONY: all demo docs test test-long lint format clean stored-format
 all: .venv/.thalweg
 
 demo: all
 	@$(BIN)/python examples/alerts/demo.py
+
+docs: all
+	$(BIN)/python docs/build_reference.py build/reference.html
 
 clean:
 	rm -rf .venv build dist .*_cache
