@@ -10,6 +10,8 @@ typedef enum tw_measure {
     TW_MEASURE_EUCLIDEAN, /* The squared distance, negated. */
     TW_MEASURE_DOT,       /* The dot product less 1. */
     TW_MEASURE_BM25,      /* Of texts. docs/search.md gives the syntax of a query. */
+    TW_MEASURE_LISTED, /* A query is a list of distinct ids, and a row's score its place there, negated. Items are any
+                          str. */
 } tw_measure;
 
 enum { TW_MAX_DIMENSIONS = 65536, TW_MAX_QUERY_WORDS = 4096 };

@@ -20,8 +20,8 @@ static bool check_column(tw_table *table, uint32_t column, tw_kind wanted, const
 
 static bool check(const tw_search_options *options) {
     tw_plan *plan = options->data->plan;
-    bool has_vectors = options->measure != TW_MEASURE_BM25;
-    if (options->measure > TW_MEASURE_BM25 || (options->guide && !has_vectors)) {
+    bool has_vectors = tw_measures_vectors(options->measure);
+    if (options->measure > TW_MEASURE_LISTED || (options->guide && !has_vectors)) {
         return tw_build_fail(plan, TW_BAD_VALUE, "the measure is unknown, or is not for a guide");
     }
     if (has_vectors && (options->dimensions == 0 || options->dimensions > TW_MAX_DIMENSIONS)) {
@@ -29,7 +29,8 @@ static bool check(const tw_search_options *options) {
     }
     tw_kind kind = has_vectors ? TW_ANY : TW_STR;
     return check_column(options->data, options->item, kind, "what is indexed") &&
-           check_column(options->queries, options->query, kind, "a query") &&
+           check_column(options->queries, options->query, options->measure == TW_MEASURE_LISTED ? TW_TUPLE : kind,
+                        "a query") &&
            check_column(options->queries, options->count, TW_INT, "the number of matches") &&
            (!options->sieve || (check_column(options->data, options->metadata, TW_JSON, "the metadata") &&
                                 check_column(options->queries, options->filter, TW_STR, "a filter")));

@@ -15,11 +15,12 @@ typedef struct {
     uint32_t count, live_count;
     /* Safe in several workers at once. */
     tw_bytes (*item_of)(const void *context, uint32_t slot);
+    uint32_t (*slot_of)(const void *context, tw_id id); /* TW_NO_SLOT if no row has it. */
     const void *context;
 } tw_slots;
 
 typedef struct {
-    tw_bytes item;   /* A text, or a vector from tw_pack_vector() that is wide. */
+    tw_bytes item;   /* A text, a tuple of ids, or a vector from tw_pack_vector() that is wide. */
     tw_bytes filter; /* With no data, if there is none. */
     uint32_t limit;
     const char *failure;     /* Once this is set, the rest means nothing. */
@@ -52,6 +53,7 @@ struct tw_finder {
 /* These lie in `arena`, and are NULL if memory ran out. `post` may be NULL. */
 tw_finder *tw_vector_finder(const tw_slots *slots, tw_measure measure, uint32_t dimensions, tw_arena *arena);
 tw_finder *tw_guided_finder(tw_finder *exact, const tw_guide *guide, uint32_t dimensions, tw_arena *arena);
+tw_finder *tw_listed_finder(const tw_slots *slots, tw_arena *arena);
 tw_finder *tw_text_finder(const tw_slots *slots, tw_post *post, tw_arena *arena);
 
 TW_INLINE uint32_t tw_label_at(const tw_slots *slots, uint32_t slot) {

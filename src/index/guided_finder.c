@@ -18,6 +18,7 @@ typedef struct {
     tw_guide guide;
     uint32_t dimensions;
     tw_buffer removed, added, vectors; /* What the guide has yet to be told: slots, slots and floats. */
+    uint32_t told_end;                 /* It is told only of slots below this. */
     size_t guide_bytes;
 
     uint32_t effort;
@@ -54,18 +55,41 @@ static tw_status settle(tw_finder *finder, tw_worker *lead) {
     return tw_memory_account_for(self->added.memory, &self->guide_bytes, size);
 }
 
+static tw_status tell(guided_finder *self, uint32_t slot, tw_bytes item, tw_worker *lead) {
+    TW_TRY(tw_buffer_append(&self->added, &slot, sizeof slot));
+    TW_TRY(append_floats(self, item, &self->vectors));
+    return count_in(&self->added) == TW_CHUNK_ROWS ? settle(&self->finder, lead) : TW_OK;
+}
+
+static tw_status catch_up(guided_finder *self, uint32_t most, tw_worker *lead) {
+    const tw_slots *slots = self->finder.slots;
+    for (; most > 0 && self->told_end < slots->count; most--) {
+        uint32_t slot = self->told_end++;
+        TW_TRY(tw_label_at(slots, slot) == TW_NO_LABEL ? TW_OK
+                                                       : tell(self, slot, slots->item_of(slots->context, slot), lead));
+    }
+    return TW_OK;
+}
+
+/* Tests cut work small, and want the guide used. */
+static bool has_numbers(const guided_finder *self, uint64_t count, const tw_worker *lead) {
+    return (uint64_t)self->finder.slots->live_count * self->dimensions >= count ||
+           tw_workers_chunk_rows(lead->all) < TW_CHUNK_ROWS;
+}
+
+/* A small index never pays for a guide. One that grows tells it of two rows for each that comes, and so has caught up
+ * by the time that it is asked. */
 static tw_status add(tw_finder *finder, uint32_t slot, tw_bytes item, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
     TW_TRY(self->exact->class->add(self->exact, slot, item, lead));
-    TW_TRY(tw_buffer_append(&self->added, &slot, sizeof slot));
-    TW_TRY(append_floats(self, item, &self->vectors));
-    return count_in(&self->added) == TW_CHUNK_ROWS ? settle(finder, lead) : TW_OK;
+    TW_TRY(slot < self->told_end ? tell(self, slot, item, lead) : TW_OK);
+    return has_numbers(self, NUMBERS_WORTH_GUIDING / 2, lead) ? catch_up(self, 2, lead) : TW_OK;
 }
 
 static tw_status remove_slot(tw_finder *finder, uint32_t slot, tw_bytes item, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
     TW_TRY(self->exact->class->remove(self->exact, slot, item, lead));
-    return tw_buffer_append(&self->removed, &slot, sizeof slot);
+    return slot < self->told_end ? tw_buffer_append(&self->removed, &slot, sizeof slot) : TW_OK;
 }
 
 /* Searching */
@@ -155,10 +179,12 @@ static tw_status search_with_guide(guided_finder *self, tw_query *queries, uint3
 
 static tw_status search(tw_finder *finder, tw_query *queries, uint32_t count, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
-    bool is_large = (uint64_t)finder->slots->live_count * self->dimensions >= NUMBERS_WORTH_GUIDING ||
-                    tw_workers_chunk_rows(lead->all) < TW_CHUNK_ROWS;
-    return is_large && self->effort <= MAX_EFFORT ? search_with_guide(self, queries, count, lead)
-                                                  : self->exact->class->search(self->exact, queries, count, lead);
+    if (!has_numbers(self, NUMBERS_WORTH_GUIDING, lead) || self->effort > MAX_EFFORT) {
+        return self->exact->class->search(self->exact, queries, count, lead);
+    }
+    TW_TRY(catch_up(self, UINT32_MAX, lead));
+    TW_TRY(settle(finder, lead));
+    return search_with_guide(self, queries, count, lead);
 }
 
 static size_t bytes(const tw_finder *finder) {

@@ -235,9 +235,7 @@ static tw_status remove_slot(tw_finder *finder, uint32_t slot, tw_bytes item, tw
 
 static tw_status settle(tw_finder *finder, tw_worker *lead) { return tw_words_settle(words_of(finder), lead); }
 
-static size_t bytes(const tw_finder *finder) {
-    return tw_key_table_bytes(&words_of(finder)->by_word) + words_of(finder)->lengths.capacity;
-}
+static size_t bytes(const tw_finder *finder) { return tw_words_bytes(words_of(finder)); }
 
 static void clear(tw_finder *finder) { tw_words_free(words_of(finder)); }
 

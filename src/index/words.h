@@ -28,6 +28,8 @@ typedef struct {
 typedef struct {
     tw_cell cell;
     tw_key_table by_word;
+    tw_buffer lists, free_lists; /* Of tw_occurrences, and of the numbers of the unused ones. */
+    _Atomic size_t list_bytes;
     tw_buffer lengths; /* Of uint32_t, by slot: in words, or 0 once it is removed. */
     uint64_t total_length;
 } tw_words;
@@ -36,6 +38,7 @@ typedef struct {
 void tw_words_init(tw_words *self, tw_memory *memory);
 /* It can be used again. */
 void tw_words_free(tw_words *self);
+size_t tw_words_bytes(const tw_words *self);
 
 /* These are as in finder.h. */
 TW_MUST_CHECK tw_status tw_words_add(tw_words *self, uint32_t slot, tw_bytes text);

@@ -1,7 +1,5 @@
 #include "ops/call_key.h"
 
-#include "state/layout.h"
-
 static tw_status hash_views(tw_column *column, uint32_t row_count, tw_arena *scratch) {
     uint64_t *hashes = TW_ZEROS(scratch, uint64_t, row_count);
     TW_TRY_ALLOC(hashes);

@@ -1,42 +1,16 @@
 #include "ops/computing.h"
 
 #include "ops/exchange.h"
-#include "state/key_table.h"
 
-/* An entry's key is a tw_call_key, and its payload the result's value. Its flags hold the rest: the result's mark, and
- * how many rows use it. */
-enum { IS_COMPUTED = 2, MARK_SHIFT = 2, MARK_BITS = 3, ONE_USE = 16 };
-
-typedef struct tw_memo {
+typedef struct tw_call_memo {
     const tw_expr *call;
-    struct tw_memo *next;
-    tw_key_table table;
-    tw_cell key_cells[2], result_cell, value_cell;
-    tw_layout result, value; /* With its mark, and without. */
-    bool never_forgets;      /* In a live loop, a later commit can revise the round in which a row came or went. */
+    struct tw_call_memo *next;
+    tw_memo results;
+    bool never_forgets; /* In a live loop, a later commit can revise the round in which a row came or went. */
     bool needs_index;
 } memo;
 
-static char *value_of(const memo *self, const tw_entry *entry) { return tw_entry_payload(&self->table, entry); }
-
-static tw_status keep_value(memo *self, tw_entry *entry, const char *record) {
-    return tw_record_keep(&self->value, value_of(self, entry), record, &tw_partition_of(&self->table, entry)->arena);
-}
-
-static tw_status save_result(const tw_key_table *table, const tw_entry *entry, tw_buffer *out) {
-    const memo *self = table->owner;
-    TW_TRY(tw_save_word(out, entry->flags & ~(uint32_t)TW_ENTRY_TOUCHED));
-    return tw_record_save(&self->value, value_of(self, entry), out);
-}
-
-static tw_status load_result(tw_key_table *table, tw_entry *entry, tw_saved *saved) {
-    memo *self = table->owner;
-    entry->flags = (entry->flags & (TW_ENTRY_TOUCHED | -(uint32_t)ONE_USE)) + (uint32_t)tw_saved_word(saved);
-    return keep_value(self, entry, tw_record_load(&self->value, saved));
-}
-
 static tw_status add_memos(tw_computing_op *self, const tw_expr *expr) {
-    static const tw_payload_class results = {save_result, load_result};
     for (uint32_t index = 0; expr->calls_nondeterministic_udf && index < expr->argument_count; index++) {
         TW_TRY(add_memos(self, expr->arguments[index]));
     }
@@ -46,19 +20,11 @@ static tw_status add_memos(tw_computing_op *self, const tw_expr *expr) {
     tw_arena *arena = self->op.circuit->arena;
     memo *fresh = TW_ZEROS(arena, memo, 1);
     TW_TRY_ALLOC(fresh);
-    *fresh = (memo){.call = expr,
-                    .key_cells = {{.column = 0, .kind = TW_POINTER}, {.column = 1, .kind = TW_INT}},
-                    .result_cell = {.kind = expr->type.kind, .can_be_marked = true},
-                    .value_cell = {.kind = expr->type.kind},
-                    .never_forgets = tw_node_is_in_live_loop(self->op.node)};
-    fresh->result = tw_layout_make(&fresh->result_cell, 1, false);
-    fresh->value = tw_layout_make(&fresh->value_cell, 1, false);
-    tw_key_table_init(&fresh->table, tw_layout_make(fresh->key_cells, 2, false), fresh->value.width, &results, fresh,
-                      arena->memory);
-    TW_TRY(tw_op_keeps_unkeyed(&self->op, &fresh->table, tw_sift_entries));
-    fresh->next = self->memos;
+    *fresh = (memo){.call = expr, .next = self->memos, .never_forgets = tw_node_is_in_live_loop(self->op.node)};
+    tw_memo_init(&fresh->results, expr->type.kind, tw_workers_chunk_rows(self->op.circuit->workers) < TW_CHUNK_ROWS,
+                 arena->memory);
     self->memos = fresh;
-    return TW_OK;
+    return tw_op_keeps_unkeyed(&self->op, &fresh->results.table, tw_sift_entries);
 }
 
 static tw_computing_op *owner_of(tw_udf_runner *runner) {
@@ -78,8 +44,8 @@ static tw_status call_function(tw_call *call, const tw_row *rows, uint32_t count
 static tw_status keys_of(const memo *self, const tw_call *call, const tw_row *rows, uint32_t count, tw_keys *keys) {
     const tw_call_key *records = NULL;
     TW_TRY(tw_call_keys(call, &records));
-    TW_TRY(tw_keys_of_records(&self->table.key, (const char *)records, call->row_count, &call->scope->worker->scratch,
-                              keys));
+    TW_TRY(tw_keys_of_records(&self->results.table.key, (const char *)records, call->row_count,
+                              &call->scope->worker->scratch, keys));
     keys->rows = rows;
     keys->count = count;
     return TW_OK;
@@ -89,35 +55,13 @@ static tw_status keep_results(memo *self, const tw_call *call, const tw_row *row
                               tw_entry *const *entries) {
     tw_arena *scratch = &call->scope->worker->scratch;
     tw_column results = tw_writer_column(&call->out);
-    const char *records = NULL;
     TW_TRY(tw_column_gather(&results, rows, count, scratch, &results));
-    TW_TRY(tw_pack(&self->result, &(tw_chunk){count, 1, &results, NULL}, scratch, &records));
-    for (uint32_t at = 0; at < count; at++) {
-        entries[at]->flags |= IS_COMPUTED | ((uint32_t)tw_mark_at(&results, at) << MARK_SHIFT);
-        TW_TRY(keep_value(self, entries[at], records + ((size_t)at * self->result.width)));
-    }
-    return TW_OK;
-}
-
-static tw_status give_results(const memo *self, tw_call *call, const tw_row *rows, uint32_t count,
-                              tw_entry *const *entries) {
-    tw_arena *scratch = &call->scope->worker->scratch;
-    tw_column results;
-    uint8_t *marks = TW_ARRAY(scratch, uint8_t, count);
-    TW_TRY_ALLOC(marks);
-    TW_TRY(tw_unpack(&self->value_cell, (void *const *)entries, tw_payload_offset(&self->table), count, scratch,
-                     &results));
-    for (uint32_t at = 0; at < count; at++) {
-        marks[at] = (entries[at]->flags >> MARK_SHIFT) & MARK_BITS;
-        results.marks = marks[at] ? marks : results.marks;
-    }
-    return tw_writer_scatter(&call->out, &results, rows, count);
+    return tw_memo_keep(&self->results, entries, count, &results, scratch);
 }
 
 static void count_uses(const tw_scope *scope, const tw_row *rows, uint32_t count, tw_entry *const *entries) {
     for (uint32_t at = 0; at < count; at++) {
-        entries[at]->flags +=
-            ONE_USE * (uint32_t)tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]);
+        tw_memo_add_uses(entries[at], tw_weight_at(scope->chunk, scope->rows ? scope->rows[rows[at]] : rows[at]));
     }
 }
 
@@ -132,8 +76,7 @@ static tw_status compute_missing(memo *self, tw_call *call, const tw_keys *keys,
     for (uint32_t at = 0; at < count; at++) {
         asked_rows[asked_count] = keys->rows[at];
         asked[asked_count] = entries[at];
-        asked_count += !(entries[at]->flags & IS_COMPUTED);
-        entries[at]->flags |= IS_COMPUTED;
+        asked_count += tw_memo_claim(entries[at]);
     }
     TW_TRY(call_function(call, asked_rows, asked_count, (const tw_call_key *)keys->records));
     return keep_results(self, call, asked_rows, asked_count, asked);
@@ -145,19 +88,17 @@ static tw_status recall(memo *self, tw_call *call, const tw_row *rows, uint32_t 
     TW_TRY_ALLOC(entries);
     tw_keys keys;
     TW_TRY(keys_of(self, call, rows, count, &keys));
-    TW_TRY(self->needs_index ? tw_key_table_index(&self->table, NULL) : TW_OK);
+    TW_TRY(self->needs_index ? tw_key_table_index(&self->results.table, NULL) : TW_OK);
     self->needs_index = false;
-    TW_TRY(tw_key_table_add(&self->table, &keys, entries));
+    TW_TRY(tw_key_table_add(&self->results.table, &keys, entries));
     TW_TRY(compute_missing(self, call, &keys, entries));
     count_uses(scope, rows, count, entries);
+    tw_column results;
+    TW_TRY(tw_memo_recall(&self->results, entries, count, scope->worker, &results));
     for (uint32_t at = 0; at < count && !self->never_forgets; at++) {
-        if (entries[at]->flags < ONE_USE && tw_entry_is_live(entries[at])) {
-            tw_key_table_litter(&self->table, entries[at],
-                                tw_record_long_bytes(&self->value, value_of(self, entries[at])));
-            tw_key_table_remove(&self->table, entries[at]);
-        }
+        tw_memo_drop_if_unused(&self->results, entries[at]);
     }
-    return give_results(self, call, rows, count, entries);
+    return tw_writer_scatter(&call->out, &results, rows, count);
 }
 
 /* The first commit, which is usually the largest, has no row that the memo knows. So the function need not wait for
@@ -175,7 +116,7 @@ typedef struct {
 static tw_status record_some(void *context, const tw_keys *keys, tw_worker *worker) {
     (void)worker;
     const recording *job = context;
-    TW_TRY(tw_key_table_append(&job->memo->table, keys, job->entries));
+    TW_TRY(tw_key_table_append(&job->memo->results.table, keys, job->entries));
     count_uses(job->call->scope, keys->rows, keys->count, job->entries);
     return keep_results(job->memo, job->call, keys->rows, keys->count, job->entries);
 }
@@ -187,7 +128,7 @@ static tw_status call_and_record(memo *self, tw_call *call, const tw_row *rows, 
     tw_keys keys;
     TW_TRY(keys_of(self, call, rows, count, &keys));
     TW_TRY(call_function(call, rows, count, (const tw_call_key *)keys.records));
-    return tw_key_table_exclusively(&self->table, &keys, record_some, &job, worker);
+    return tw_key_table_exclusively(&self->results.table, &keys, record_some, &job, worker);
 }
 
 static tw_status run_udf(tw_udf_runner *runner, tw_call *call) {
@@ -277,8 +218,8 @@ tw_status tw_computing_finish(tw_op *op, tw_worker *lead) {
     for (memo *each = ((tw_computing_op *)op)->memos; each; each = each->next) {
         /* A run that ends here only saves its memo, and is unlikely to look anything up. */
         each->needs_index |= has_only_new_rows(op) && op->circuit->looks_last;
-        TW_TRY(
-            (has_only_new_rows(op) && !each->needs_index ? tw_key_table_index : tw_key_table_tidy)(&each->table, lead));
+        TW_TRY((has_only_new_rows(op) && !each->needs_index ? tw_key_table_index
+                                                            : tw_key_table_tidy)(&each->results.table, lead));
     }
     return TW_OK;
 }
@@ -286,7 +227,7 @@ tw_status tw_computing_finish(tw_op *op, tw_worker *lead) {
 void tw_computing_destroy(tw_op *op) {
     tw_computing_op *self = (tw_computing_op *)op;
     for (memo *each = self->memos; each; each = each->next) {
-        tw_key_table_free(&each->table);
+        tw_memo_free(&each->results);
     }
     tw_mutex_destroy(&self->memo_mutex);
 }

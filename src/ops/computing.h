@@ -14,7 +14,7 @@ typedef struct {
     tw_udf_runner udfs;
     tw_mutex memo_mutex;
     tw_status memo_failure; /* A failed call leaves entries with no result, which no other worker may read. */
-    struct tw_memo *memos;
+    struct tw_call_memo *memos;
     const tw_early_call **early; /* After a gather: by worker, the calls made for the chunk at hand. */
 } tw_computing_op;
 

@@ -18,7 +18,7 @@ tw_status tw_search_read_query(const tw_node *node, const tw_chunk *chunk, uint3
         out->failure = FOLLOWS_FROM_ERROR;
     } else if (count.kind != TW_INT || count.as_int < 0) {
         out->failure = "the number of matches must be 0 or more";
-    } else if (item.kind != TW_NONE && planned->measure == TW_MEASURE_BM25) {
+    } else if (item.kind != TW_NONE && !tw_measures_vectors(planned->measure)) {
         out->item = item.as_bytes;
     } else if (item.kind != TW_NONE) {
         tw_error cause;

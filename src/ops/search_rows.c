@@ -10,7 +10,7 @@ enum { SLOT_COLUMN, VECTOR_COLUMN, ADDED_COLUMNS };
 
 static const tw_planned_search *plan_of(const tw_searched_rows *self) { return self->op->node->search; }
 
-static bool has_vectors(const tw_searched_rows *self) { return plan_of(self)->measure != TW_MEASURE_BM25; }
+static bool has_vectors(const tw_searched_rows *self) { return tw_measures_vectors(plan_of(self)->measure); }
 
 static tw_bytes bytes_in(const char *record, const tw_cell *cell) {
     return tw_view_bytes((const tw_view *)(record + cell->offset));
@@ -24,6 +24,12 @@ const char *tw_searched_record(const tw_searched_rows *self, uint32_t slot) {
 static tw_bytes item_of(const void *context, uint32_t slot) {
     const tw_searched_rows *self = context;
     return bytes_in(tw_searched_record(self, slot), self->item);
+}
+
+static uint32_t slot_of(const void *context, tw_id id) {
+    const tw_searched_rows *self = context;
+    const tw_entry *entry = tw_key_table_find_record(&self->by_id.keys, (const char *)&id);
+    return entry ? (uint32_t)tw_load_word(tw_group_shown(&self->by_id, entry) + self->slot->offset) : TW_NO_SLOT;
 }
 
 /* Setting up */
@@ -67,11 +73,16 @@ tw_status tw_searched_rows_init(tw_searched_rows *self, tw_op *op) {
     self->op = op;
     tw_mutex_init(&self->mutex);
     self->removed = self->changes = self->free_slots = tw_buffer_make(arena->memory);
-    self->slots = (tw_slots){tw_buffer_make(arena->memory), tw_buffer_make(arena->memory), 0, 0, item_of, self};
+    self->slots =
+        (tw_slots){tw_buffer_make(arena->memory), tw_buffer_make(arena->memory), 0, 0, item_of, slot_of, self};
     tw_labels_init(&self->labels, planned->sieve, arena->memory);
     TW_TRY(lay_out(self));
-    self->finder = has_vectors(self) ? tw_vector_finder(&self->slots, planned->measure, planned->dimensions, arena)
-                                     : tw_text_finder(&self->slots, op->circuit->post, arena);
+    if (has_vectors(self)) {
+        self->finder = tw_vector_finder(&self->slots, planned->measure, planned->dimensions, arena);
+    } else {
+        self->finder = planned->measure == TW_MEASURE_BM25 ? tw_text_finder(&self->slots, op->circuit->post, arena)
+                                                           : tw_listed_finder(&self->slots, arena);
+    }
     self->is_guided = planned->guide.propose && !planned->revises && !op->node->plan->is_persistent;
     if (self->finder && self->is_guided) {
         self->finder = tw_guided_finder(self->finder, &planned->guide, planned->dimensions, arena);

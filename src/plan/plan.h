@@ -108,6 +108,8 @@ typedef struct {
     bool revises;
 } tw_planned_search;
 
+static inline bool tw_measures_vectors(tw_measure measure) { return measure < TW_MEASURE_BM25; }
+
 typedef enum { TW_ROUTE_NONE, TW_ROUTE_BY_KEY, TW_ROUTE_EVENLY, TW_ROUTE_TO_LEADER } tw_route;
 
 typedef struct {

@@ -62,7 +62,11 @@ static tw_status add_op(tw_dataflow *flow, const tw_node *node) {
     tw_op *op = tw_arena_zeros(flow->circuit.arena, class->size);
     tw_edge *outputs = TW_ARRAY(flow->circuit.arena, tw_edge, node->consumer_count);
     TW_TRY_ALLOC(op && outputs);
-    *op = (tw_op){.class = class, .node = node, .circuit = &flow->circuit, .meter_offset = node->position * sizeof(tw_meter), .outputs = outputs};
+    *op = (tw_op){.class = class,
+                  .node = node,
+                  .circuit = &flow->circuit,
+                  .meter_offset = node->position * sizeof(tw_meter),
+                  .outputs = outputs};
     TW_TRY(tw_node_observed(node, &op->observed));
     if (node->input_count) {
         const tw_node *first = node->inputs[0];

@@ -34,7 +34,8 @@ typedef struct {
     tw_buffer pages;       /* Of char *: entries lie in the arena a few at a time, and are numbered in order. */
     uint32_t number_count; /* With the removed ones. */
     uint32_t entry_count;
-    uint32_t room; /* For more entries, before the buckets must be rebuilt. */
+    uint32_t room;  /* For more entries, before the buckets must be rebuilt. */
+    bool is_moving; /* It is being saved only to be loaded again at once. */
     size_t garbage_bytes;
     tw_buffer touched; /* Of tw_entry *. */
     tw_arena staging;  /* See staging.h. */

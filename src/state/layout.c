@@ -1,7 +1,5 @@
 #include "state/layout.h"
 
-static size_t whole_words(size_t size) { return (size + 7) & ~(size_t)7; }
-
 tw_layout tw_layout_make(tw_cell *cells, uint32_t count, bool is_canonical) {
     tw_layout layout = {.cells = cells, .cell_count = count, .is_canonical = is_canonical};
     for (int storage = TW_STORE_VIEW; storage >= TW_STORE_BYTE; storage--) {
@@ -17,7 +15,7 @@ tw_layout tw_layout_make(tw_cell *cells, uint32_t count, bool is_canonical) {
         cell->mark_offset = layout.width;
         layout.width += cell->can_be_marked;
     }
-    layout.width = (uint32_t)whole_words(layout.width);
+    layout.width = (uint32_t)tw_whole_words(layout.width);
     return layout;
 }
 
@@ -144,10 +142,10 @@ size_t tw_record_long_bytes(const tw_layout *layout, const char *record) {
 tw_status tw_save_padded(tw_buffer *out, const char *data, size_t size) {
     static const char zeros[8];
     TW_TRY(tw_buffer_append(out, data, size));
-    return tw_buffer_append(out, zeros, whole_words(size) - size);
+    return tw_buffer_append(out, zeros, tw_whole_words(size) - size);
 }
 
-const char *tw_saved_padded(tw_saved *saved, size_t size) { return tw_saved_take(saved, whole_words(size)); }
+const char *tw_saved_padded(tw_saved *saved, size_t size) { return tw_saved_take(saved, tw_whole_words(size)); }
 
 tw_status tw_save_bytes(tw_buffer *out, tw_bytes bytes) {
     TW_TRY(tw_save_word(out, bytes.size));

@@ -24,6 +24,8 @@ typedef struct {
     bool is_canonical; /* Both zeros are packed alike, as keys need. Every NaN always is. */
 } tw_layout;
 
+TW_INLINE size_t tw_whole_words(size_t size) { return (size + 7) & ~(size_t)7; }
+
 /* Places `cells`, which the layout then borrows. */
 tw_layout tw_layout_make(tw_cell *cells, uint32_t count, bool is_canonical);
 

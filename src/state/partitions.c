@@ -279,7 +279,9 @@ static tw_status compact(void *context, size_t index, tw_worker *worker) {
     tw_key_table *table = context;
     tw_key_table_pay(table, set_of((uint32_t)index));
     tw_buffer saved = tw_buffer_make(table->memory);
+    table->partitions[index]->is_moving = true;
     tw_status status = tw_key_table_save(table, (uint32_t)index, &saved);
+    table->partitions[index]->is_moving = false;
     if (status == TW_OK) {
         tw_partition_clear(table, (uint32_t)index, KEPT_BYTES);
         status = tw_key_table_load(table, &saved, false);

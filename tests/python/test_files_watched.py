@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+import thalweg as pw
+
 PATIENCE_S = 30
 PROGRAM = """
 import thalweg as pw
@@ -162,3 +164,12 @@ def test_a_bad_record_names_its_place_and_the_way_on(tmp_path: Path) -> None:
     assert 'in/limits.csv, line 5, column 3, field "limit"' in message
     assert 'bad_rows="reject"' in message
     assert len(follower.commits()) == 1
+
+
+@pytest.mark.parametrize(("path", "warns"), [("inn", True), ("in", False), ("inn/*.csv", False)])
+def test_a_path_that_may_be_mistyped_gets_a_warning(tmp_path, caplog, path, warns) -> None:
+    (tmp_path / "in").mkdir()
+    pw.io.null.write(pw.io.plaintext.read(tmp_path / path))
+    with pw.start() as run:
+        run.wait()
+    assert ("there is no such file or folder. The run waits for one" in caplog.text) == warns

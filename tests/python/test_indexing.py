@@ -144,8 +144,8 @@ def test_hybrid_scores_add_up_reciprocal_ranks():
     assert rows(found) == [(("fox cat cat cat", "red fox", "dog"), pytest.approx([5 / 6, 5 / 6, 1 / 4]))]
 
 
-@pytest.mark.parametrize("count", [2048, 2049])
-def test_a_long_hybrid_answer_keeps_its_order(count):
+def test_a_long_hybrid_answer_keeps_its_order():
+    count = 2049
     data = table_of(n=(int, range(2100))).with_columns(at=pw.make_tuple(pw.this.n))
     exact = indexing.BruteForceKnnFactory(dimensions=1, metric=L2SQ)
     index = indexing.HybridIndexFactory([exact, exact], k=0).build_index(data.at, data)

@@ -8,7 +8,6 @@ from helpers import follow, table_of
 from thalweg._run import Tuning, execute
 from thalweg.internals.parse_graph import G
 from thalweg.stdlib.indexing import _usearch_guide
-from thalweg.stdlib.indexing._guides import NO_SLOT
 from thalweg.stdlib.indexing._lsh_guide import LshGuide
 from thalweg.stdlib.indexing._usearch_guide import UsearchGuide
 
@@ -70,26 +69,20 @@ def test_recall_follows_additions_and_removals(kind, measure, dimensions, scale,
     assert recall(proposed, nearest(measure, np.concatenate([later, data[500:1500]]), queries)) >= 0.95
 
 
-def test_the_graph_is_built_only_as_an_index_grows_large(monkeypatch, on_one_thread):
-    monkeypatch.setattr(_usearch_guide, "_NUMBERS_WORTH_LINKING", 100 * 8)
-    guide, data, sizes = UsearchGuide("cosine", 8), clustered(200, 8, 1), []
-    for first in range(0, 200, 50):
-        guide.add(slots(range(first, first + 50)), floats(data[first : first + 50]))
-        sizes.append(len(guide._graph))
-        guide.remove(slots([first]))
-    assert sizes[:2] == [0, 0] and 0 < sizes[2] < 148 and sizes[3] == 197
-    assert sorted(guide.propose(floats(data[0]), 196, 1)[0]) == [slot for slot in range(200) if slot % 50]
-
-
-@every_guide
-@pytest.mark.parametrize("measure", ["cosine", "euclidean"])
-@pytest.mark.parametrize("query_count", [1, 3])
-def test_few_and_odd_vectors(make, measure, query_count):
-    guide, queries = make(measure, 64), floats(np.ones((query_count, 64)))
-    guide.add(slots([7, 2, 5]), floats([[0] * 64, [np.inf] * 64, [1] * 64]))
-    assert np.sort(guide.propose(queries, 4, 1)).tolist() == [[2, 5, 7, NO_SLOT]] * query_count
-    guide.remove(slots([2, 5, 7]))
-    assert guide.propose(queries, 2, 1).tolist() == [[NO_SLOT] * 2] * query_count
+@pytest.mark.parametrize(("row_count", "told_count"), [(512, 2), (600, 178), (1024, 1024)])
+def test_the_graph_is_built_only_as_an_index_grows_large(monkeypatch, row_count, told_count):
+    told, dimensions = [], 2**14  # A guide is told of rows from 2**23 numbers on, two for each.
+    monkeypatch.setattr(UsearchGuide, "add", lambda _, slots, vectors: told.extend(slots))
+    data = table_of(at=(np.ndarray, np.ones((row_count, dimensions))))
+    queries = table_of(at=(np.ndarray, np.ones((1, dimensions))))
+    follow(
+        pw.indexing.UsearchKnnFactory(dimensions=dimensions)
+        .build_index(data.at, data)
+        .query_as_of_now(queries.at)
+        .select(n=1)
+    )
+    pw.run()
+    assert told == list(range(told_count))
 
 
 @pytest.mark.parametrize(

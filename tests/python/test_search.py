@@ -187,7 +187,7 @@ def test_a_guide_must_earn_its_recall_and_counts_towards_the_limit():
     assert [found for (_, found, _), _, _ in sorted(changes)] == best_by_numpy(vectors, queries)
     assert (guide.efforts[0], guide.efforts[-1]) == (1, 4)
     with pytest.raises(pw.MemoryLimitError, match="search"):
-        pw.run(memory_limit="100MB")
+        execute(G.sinks, tuning=Tuning(1, 10), memory_limit="100MB")
 
 
 def test_memory_is_given_back_when_most_rows_go():

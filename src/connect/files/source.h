@@ -27,7 +27,7 @@ tw_file_source *tw_watched_source_create(tw_arena *arena);
 
 extern const tw_source_keeping tw_file_keeping;
 
-/* For static files of which there are none: fails if the path is more likely mistyped than empty. */
+/* For a source with no files: fails if the path is more likely mistyped than empty. A watched one only warns. */
 TW_MUST_CHECK tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err);
 /* Checks and copies all options but the patterns. */
 TW_MUST_CHECK tw_status tw_file_source_init(tw_file_source *self, const tw_read_options *options, tw_arena *arena,

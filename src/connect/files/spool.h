@@ -1,18 +1,10 @@
 /* spool.h: keeps the bytes that were read from watched files, so that their rows can be retracted once they are gone.
- *
- * It is one private file, made when first needed. Pieces lie in slots whose sizes are powers of two, so any freed slot
- * serves a later piece, and the unwritten part of a slot is a hole that takes no space. With persistence, the
- * keeper has them instead. All calls are safe in any thread. */
+ * With persistence, the keeper has them. All calls are safe in any thread. */
 #ifndef TW_CONNECT_FILES_SPOOL_H
 #define TW_CONNECT_FILES_SPOOL_H
 
-#include <stdint.h>
-
-#include "base/buffer.h"
-#include "base/os_thread.h"
+#include "base/slot_file.h"
 #include "connect/keeper.h"
-
-enum { TW_SLOT_SIZES = 33 };
 
 #define TW_NO_SLOT UINT64_MAX
 
@@ -24,12 +16,7 @@ typedef struct {
 
 typedef struct tw_spool {
     tw_keeper *keeper; /* May be NULL. */
-    tw_mutex mutex;
-    int file;
-    const char *folder;
-    uint64_t end;
-    uint64_t idle_bytes; /* In free slots that still take space. */
-    tw_buffer free_slots[TW_SLOT_SIZES];
+    tw_slot_file own;
 } tw_spool;
 
 void tw_spool_init(tw_spool *spool, tw_keeper *keeper, tw_memory *memory);

@@ -43,8 +43,12 @@ static tw_status explain_no_files(const char *path, tw_bad_rows bad_rows, tw_err
 }
 
 tw_status tw_explain_no_files(const tw_file_source *self, tw_error *err) {
-    tw_bad_rows bad_rows = tw_workers_bad_rows(self->host->workers);
+    tw_bad_rows bad_rows = self->options.is_watched ? TW_BAD_ROWS_UNSAID : tw_workers_bad_rows(self->host->workers);
     tw_status status = explain_no_files(self->options.path, bad_rows, err);
+    if (status != TW_OK && self->options.is_watched) {
+        tw_warn(self->host->workers, self->source.origin, "%s. The run waits for one", err->message);
+        return err->status = TW_OK;
+    }
     if (status == TW_OK || bad_rows != TW_BAD_ROWS_REJECT) {
         return status;
     }

@@ -139,8 +139,7 @@ static tw_status start_following(tw_watched_source *self, tw_error *err) {
             file->timing.size = stamp.size;
         }
     }
-    return self->base.options.is_watched || !tw_list_is_empty(&self->files) ? TW_OK
-                                                                            : tw_explain_no_files(&self->base, err);
+    return tw_list_is_empty(&self->files) ? tw_explain_no_files(&self->base, err) : TW_OK;
 }
 
 /* A notice is queued before the change that it tells of returns, so only what has no notices needs a new look. */

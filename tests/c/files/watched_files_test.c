@@ -399,13 +399,13 @@ static void long_use_leaves_the_spool_and_the_pieces_small(void **state) {
         rig_run_until_idle(&r);
     }
     assert_in_range(tw_version_count(&TW_OWNER_OF(source->files.next, tw_watched_file, member)->kept.version), 1, 17);
-    uint64_t spool_end = source->spool.end;
+    uint64_t spool_end = source->spool.own.end;
     for (int round = 0; round < 500; round++) {
         replace_whole("log", round % 2 ? "odd\n" : "even\n");
         rig_run_until_idle(&r);
     }
     assert_string_equal(rig_table(&r), "odd");
-    assert_in_range(source->spool.end, 0, spool_end + 128);
+    assert_in_range(source->spool.own.end, 0, spool_end + 128);
     rig_stop(&r);
 }
 
@@ -433,7 +433,7 @@ static void append_only_files_are_checked_and_not_copied(void **state) {
         expect_unit(&r, "+3");
         replace_whole("a", "1\n2\r\n3\n4");
         expect_unit(&r, "+4");
-        assert_int_equal(((tw_watched_source *)r.source)->spool.file, -1);
+        assert_int_equal(((tw_watched_source *)r.source)->spool.own.file, -1);
         if (breach == 0) {
             write_in_place("a", "9\n2\r\n3\n4\n5\n");
         } else if (breach == 1) {

@@ -24,16 +24,20 @@ _NO_UDF = "an embedder must be a UDF; make a function into one with pw.udf"
 
 
 def dimensions_of(embedder: pw.UDF) -> int:
-    """Embeds a full stop, to learn how long the vectors are."""
     if hasattr(embedder, "get_embedding_dimension"):
         return int(embedder.get_embedding_dimension())
     if not isinstance(embedder, pw.UDF):
         raise TypeError(_NO_UDF)
+    return sample_length(embedder)
+
+
+def sample_length(embedder: pw.UDF, **options: Any) -> int:
+    """Embeds a full stop."""
     texts: Any = ["."]
     if embedder._batch_form == "numpy":
         texts = np.array(texts, object)
     is_batched = embedder._batch_form or embedder.max_batch_size is not None
-    result = embedder.__wrapped__(texts if is_batched else ".")
+    result = embedder.__wrapped__(texts if is_batched else ".", **options)
     if inspect.iscoroutine(result):
         with ThreadPoolExecutor(1) as pool:  # In a notebook, this thread has a loop already.
             result = pool.submit(asyncio.run, result).result()

@@ -42,7 +42,7 @@ class _Functions(functions.Functions):
         return compile_glob(pattern).fullmatch(path) is not None
 
 
-class _Interpreter(visitor.TreeInterpreter):
+class Interpreter(visitor.TreeInterpreter):
     """A function or a comparison gives null for values that it does not apply to, such as those of missing keys."""
 
     def visit_function_expression(self, node: Any, value: Any) -> Any:
@@ -58,7 +58,7 @@ class _Interpreter(visitor.TreeInterpreter):
             return None
 
 
-_interpreter = _Interpreter(jmespath.Options(custom_functions=_Functions()))
+_interpreter = Interpreter(jmespath.Options(custom_functions=_Functions()))
 
 
 @functools.lru_cache(maxsize=64)

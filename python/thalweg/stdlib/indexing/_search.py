@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 IDS = "_pw_index_reply_id"
 SCORES = "_pw_index_reply_score"
 
-Measure = Literal["cosine", "euclidean", "dot", "bm25"]  # In the order of `tw_measure`.
+Measure = Literal["cosine", "euclidean", "dot", "bm25", "listed"]  # In the order of `tw_measure`.
 
 
 class Guide(Protocol):
@@ -104,7 +104,7 @@ def search(
 
     `sieve` gives a byte for each of some distinct metadata, which says whether it passes a filter.
     """
-    if measure != "bm25" and not dimensions:
+    if measure not in ("bm25", "listed") and not dimensions:
         raise ValueError("an index of vectors needs its dimensions, or an embedder to find them from")
     names = list(data.column_names())
     indexed = [item, cast(Json | None, None) if metadata is None else metadata]

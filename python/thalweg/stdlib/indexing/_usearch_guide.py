@@ -14,9 +14,6 @@ from thalweg.stdlib.indexing._guides import NO_SLOT, as_matrix, rounded
 _METRICS = {"cosine": "cos", "euclidean": "l2sq", "dot": "ip"}
 _DIMENSIONS_WORTH_ROUNDING = 64
 _ROWS_PER_THREAD = 16
-# The engine scans an index of up to twice as many. So a small one never pays for a graph, and a growing one catches up,
-# at two rows for each that comes, by the time that it is asked.
-_NUMBERS_WORTH_LINKING = 8 << 20
 _EXPANSION = 64  # Half of the package's own for adding, since the engine widens a search that needs it.
 
 
@@ -30,8 +27,6 @@ class UsearchGuide:
         self._storage = "f32" if dimensions < _DIMENSIONS_WORTH_ROUNDING else "i8" if measure == "cosine" else "bf16"
         self._breadth = expansion_search or _EXPANSION
         self._dimensions = dimensions
-        self._element = np.dtype(np.int8 if self._storage == "i8" else np.float32)
-        self._waiting: dict[int, bytes] = {}
         self._graph = Index(
             ndim=dimensions,
             metric=_METRICS[measure],
@@ -41,16 +36,12 @@ class UsearchGuide:
         )
 
     def add(self, slots: memoryview, vectors: memoryview) -> None:
-        self._waiting.update(zip(slots, map(np.ndarray.tobytes, self._stored_form(vectors)), strict=True))
-        if len(self._graph) or len(self._waiting) * self._dimensions > _NUMBERS_WORTH_LINKING:
-            self._link(2 * len(slots))
+        self._graph.add(np.array(slots), self._stored_form(vectors), threads=_threads_for(len(slots)))
 
     def remove(self, slots: memoryview) -> None:
-        if linked := [slot for slot in slots if self._waiting.pop(slot, None) is None]:
-            self._graph.remove(np.array(linked), threads=1)
+        self._graph.remove(np.array(slots), threads=1)
 
     def propose(self, queries: memoryview, count: int, effort: int) -> NDArray[np.uint32]:
-        self._link(len(self._waiting))
         vectors = self._stored_form(queries)
         self._graph.expansion_search = max(self._breadth, count) * effort  # type: ignore[misc]
         found = self._graph.search(vectors, count, threads=_threads_for(len(vectors)))
@@ -62,14 +53,7 @@ class UsearchGuide:
         return proposed
 
     def size(self) -> int:
-        return self._graph.memory_usage + len(self._waiting) * self._dimensions * self._element.itemsize
-
-    def _link(self, most: int) -> None:
-        rows = [self._waiting.popitem() for _ in range(min(most, len(self._waiting)))]
-        if rows:
-            slots, vectors = zip(*rows, strict=True)
-            matrix = np.frombuffer(b"".join(vectors), self._element).reshape(len(rows), -1)
-            self._graph.add(np.array(slots), matrix, threads=_threads_for(len(rows)))
+        return self._graph.memory_usage
 
     def _stored_form(self, numbers: memoryview) -> NDArray[Any]:
         vectors = as_matrix(numbers, self._dimensions)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import jmespath
 from jmespath import functions
 
-from thalweg.stdlib.indexing._jmespath import _Interpreter
+from thalweg.stdlib.indexing._jmespath import Interpreter
 
 
 class _Functions(functions.Functions):
@@ -37,7 +37,7 @@ def _steps(pattern: str) -> list[str]:
     return [step for step, run in itertools.groupby(pattern.split("/")) for _ in ([step] if step == "**" else run)]
 
 
-_interpreter = _Interpreter(jmespath.Options(custom_functions=_Functions()))
+_interpreter = Interpreter(jmespath.Options(custom_functions=_Functions()))
 
 
 def compile_condition(checked_filter: str) -> Callable[[object], bool]:

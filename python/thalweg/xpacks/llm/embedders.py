@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
-import inspect
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 import numpy as np
 
 from thalweg._caller import choose
 from thalweg._optional import import_extra
+from thalweg.stdlib.indexing._embedding import sample_length
 from thalweg.udfs import AsyncRetryStrategy, CacheStrategy, async_executor
 from thalweg.xpacks.llm._absent import absent
 from thalweg.xpacks.llm._batches import cached_by_row, halving, reporting
@@ -29,12 +27,7 @@ class BaseEmbedder(Model):
 
     def get_embedding_dimension(self, **kwargs: Any) -> int:
         """The length of its vectors, which is found by embedding a short text."""
-        is_batched = self.max_batch_size is not None or self._batch_form is not None
-        result = self.__wrapped__([_FILLER] if is_batched else _FILLER, **kwargs)
-        if inspect.iscoroutine(result):
-            with ThreadPoolExecutor(1) as thread:  # This one may be running a loop, as in a notebook.
-                result = thread.submit(asyncio.run, result).result()
-        return len(result[0] if is_batched else result)
+        return sample_length(self, **kwargs)
 
     def __call__(self, input: object, *args: object, **kwargs: object) -> Any:  # type: ignore[override]
         """The vector for each row's text. Keywords, which may be columns, are passed to the model."""
