@@ -48,12 +48,11 @@ static tw_status push(tw_op *op, uint32_t input, const tw_chunk *chunk, tw_worke
     if (is_as_of_now && tw_weight_at(chunk, 0) < 0) {
         return tw_is_forgetting(op->circuit) ? TW_OK : skip_retractions(self, chunk, worker);
     }
-    if (arrived == self->probe) {
-        bool must_wait = atomic_load_explicit(&self->build_has_changes, memory_order_relaxed);
-        return must_wait ? tw_backlog_add(&arrived->waiting, chunk, worker)
-                         : self->method->apply(arrived, chunk, worker);
+    if (arrived == self->probe && !atomic_load_explicit(&self->has_waiting_rows, memory_order_relaxed) &&
+        (!self->writes_shared_store || op->circuit->is_first)) {
+        return self->method->apply(arrived, chunk, worker);
     }
-    atomic_store_explicit(&self->build_has_changes, true, memory_order_relaxed);
+    atomic_store_explicit(&self->has_waiting_rows, true, memory_order_relaxed);
     tw_op_schedule(op);
     return tw_backlog_add(&arrived->waiting, chunk, worker);
 }
@@ -85,11 +84,11 @@ static tw_status finish(tw_op *op, tw_worker *lead) {
     if (tw_join_minds_never_matched(self)) {
         TW_TRY(tw_key_table_each(&self->build->table, self->method->pad_never_matched, self, lead));
     }
-    if (atomic_load_explicit(&self->build_has_changes, memory_order_relaxed)) {
+    if (atomic_load_explicit(&self->has_waiting_rows, memory_order_relaxed)) {
         TW_TRY(self->method->apply_waiting(self, lead));
         tw_backlog_clear(&self->build->waiting);
         tw_backlog_clear(&self->probe->waiting);
-        self->build_has_changes = false;
+        self->has_waiting_rows = false;
     }
     TW_TRY(self->matches_once ? tw_join_drop_matched(self, lead) : TW_OK);
     if (op->node->facts.is_finite) {

@@ -39,7 +39,8 @@ struct tw_join_op {
     tw_join_side sides[2];
     tw_join_side *build, *probe;
     bool matches_once;
-    atomic_bool build_has_changes, has_warned;
+    bool writes_shared_store; /* Its probe side then waits, since other joins have yet to read that as it was. */
+    atomic_bool has_waiting_rows, has_warned;
 };
 
 const tw_join_method *tw_equality_join(void);
@@ -48,6 +49,13 @@ const tw_join_method *tw_asof_join_method(void);
 
 static inline tw_join_side *tw_facing(const tw_join_side *side) {
     return side == side->owner->build ? side->owner->probe : side->owner->build;
+}
+
+/* Where a side's rows are, in a join by keys alone. */
+static inline tw_row_store *tw_store_of(tw_join_side *side) {
+    const tw_op *op = &side->owner->op;
+    const tw_shared_store *shared = side == side->owner->probe ? op->node->join.shared : NULL;
+    return shared ? &((tw_join_op *)tw_op_of(op, shared->holder))->probe->store : &side->store;
 }
 
 static inline tw_count tw_unmatched_count_of(const tw_join_side *side) {

@@ -10,7 +10,7 @@ static tw_status emit_found(void *context, const tw_found_rows *found, tw_worker
     const arrival *arrived = context;
     tw_pairs pairs = {found->rows,  (void **)found->entries, (void **)found->stored, NULL,
                       found->count, found->is_one_each};
-    if (tw_row_store_has_had_retractions(&tw_facing(arrived->side)->store)) {
+    if (tw_row_store_has_had_retractions(tw_store_of(tw_facing(arrived->side)))) {
         pairs.weights = TW_ARRAY(&worker->scratch, int64_t, found->count);
         TW_TRY_ALLOC(pairs.weights);
         for (uint32_t at = 0; at < found->count; at++) {
@@ -23,7 +23,7 @@ static tw_status emit_found(void *context, const tw_found_rows *found, tw_worker
 /* Pairs each row with those under `entries[row]`. */
 static tw_status emit_matches(const tw_join_side *side, const tw_chunk *chunk, tw_entry *const *entries,
                               tw_worker *worker) {
-    return tw_row_store_walk(&tw_facing(side)->store, entries, chunk->row_count, emit_found, &(arrival){side, chunk},
+    return tw_row_store_walk(tw_store_of(tw_facing(side)), entries, chunk->row_count, emit_found, &(arrival){side, chunk},
                              worker);
 }
 
@@ -64,7 +64,7 @@ static tw_status apply(void *context, const tw_chunk *chunk, tw_worker *worker) 
     tw_entry **entries = TW_ARRAY(&worker->scratch, tw_entry *, chunk->row_count);
     TW_TRY_ALLOC(entries);
     TW_TRY(tw_join_keys(self, chunk, worker, &keys, &has_error));
-    TW_TRY(tw_row_store_find(&tw_facing(self)->store, &keys, entries, worker));
+    TW_TRY(tw_row_store_find(tw_store_of(tw_facing(self)), &keys, entries, worker));
     bool flags_matches = self == self->owner->probe && tw_join_minds_never_matched(self->owner);
     for (uint32_t row = 0; (has_error || flags_matches) && row < chunk->row_count; row++) {
         entries[row] = has_error && has_error[row] ? NULL : entries[row];
@@ -81,11 +81,11 @@ static tw_status apply(void *context, const tw_chunk *chunk, tw_worker *worker) 
     tw_op_schedule(&self->owner->op);
     TW_TRY(self->owner->matches_once ? tw_join_note_arrival(self, chunk, entries, worker) : TW_OK);
     if (!tw_facing(self)->is_preserved || flags_matches) {
-        return tw_row_store_apply(&self->store, chunk, &keys, NULL, worker);
+        return tw_row_store_apply(tw_store_of(self), chunk, &keys, NULL, worker);
     }
     int8_t *turns = TW_ARRAY(&worker->scratch, int8_t, chunk->row_count);
     TW_TRY_ALLOC(turns);
-    TW_TRY(tw_row_store_apply(&self->store, chunk, &keys, turns, worker));
+    TW_TRY(tw_row_store_apply(tw_store_of(self), chunk, &keys, turns, worker));
     return emit_turns(self, turns, entries, chunk->row_count, worker);
 }
 
@@ -94,7 +94,7 @@ static tw_status keep(void *context, const tw_chunk *chunk, tw_worker *worker) {
     tw_keys keys;
     uint8_t *has_error = NULL;
     TW_TRY(tw_join_keys(self, chunk, worker, &keys, &has_error));
-    return tw_row_store_apply(&self->store, chunk, &keys, NULL, worker);
+    return tw_row_store_apply(tw_store_of(self), chunk, &keys, NULL, worker);
 }
 
 const tw_join_method *tw_equality_join(void) {

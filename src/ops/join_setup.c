@@ -38,7 +38,8 @@ static tw_status init_side(tw_join_op *owner, tw_side which) {
     tw_join_side *self = &owner->sides[which];
     self->owner = owner;
     self->is_preserved = op->node->join.is_preserved[which];
-    self->is_kept = self == owner->build || tw_join_keeps_probe_side(op->node);
+    self->is_kept = self == owner->build ||
+                    (op->node->join.shared ? owner->writes_shared_store : tw_join_keeps_probe_side(op->node));
     self->first_output = tw_join_offset(op->node, which);
     self->keys = op->node->join.keys[which];
     self->matches_once = op->node->join.matches_once[which];
@@ -71,6 +72,7 @@ tw_status tw_join_init(tw_op *op) {
     self->method = op->node->join.timing == TW_INTERVAL ? tw_interval_join_method() : self->method;
     self->build = &self->sides[op->node->join.build_side];
     self->probe = &self->sides[tw_other_side(op->node->join.build_side)];
+    self->writes_shared_store = op->node->join.shared && op->node->join.shared->writer == op->node;
     TW_TRY(init_side(self, TW_LEFT));
     return init_side(self, TW_RIGHT);
 }

@@ -144,8 +144,7 @@ tw_status tw_op_stored_columns(const tw_op *op, const tw_node *table, const bool
     out->from_keys = (tw_layout){.cells = key_cells};
     for (uint32_t column = 0; column < table->column_count; column++) {
         tw_type type = table->columns[column].type;
-        /* A stored key or time has lost the sign of a float's zero. */
-        bool is_exact = is_wanted[column] && type.kind != TW_FLOAT && type.kind != TW_ANY;
+        bool is_exact = is_wanted[column] && tw_survives_as_key(type.kind);
         if (is_exact && key_cell_of(key, column)) {
             key_cells[out->from_keys.cell_count++] = *key_cell_of(key, column);
         } else if (is_exact && column == time) {

@@ -27,7 +27,7 @@ typedef struct {
 } growth;
 
 static growth of_join(const tw_node *node) {
-    if (tw_join_keeps_probe_side(node)) {
+    if (tw_join_keeps_probe_side(node) && !(node->join.shared && node->join.shared->holder != node)) {
         return (growth){.what = "the rows of both sides"};
     }
     return (growth){.what =

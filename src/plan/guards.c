@@ -62,9 +62,9 @@ static void assess(tw_node *node, risks all) {
         }
     } else if (node->kind == TW_NODE_GROUP) {
         assess_group(node, all[node->inputs[0]->position], is_risky);
-    } else if (node->kind == TW_NODE_NEIGHBOURS || node->kind == TW_NODE_VARIABLE || node->kind == TW_NODE_LOOP_END) {
+    } else if (node->kind == TW_NODE_NEIGHBOURS) {
         memset(is_risky, true, node->column_count);
-    } else {
+    } else if (node->kind != TW_NODE_LOOP_END) {
         inherit(node, all);
     }
     if (node->kind == TW_NODE_GUARD) {
@@ -73,14 +73,35 @@ static void assess(tw_node *node, risks all) {
     }
 }
 
+/* Gives a loop's variables the risks of what they become. Returns whether that is news. */
+static bool carry_round(const tw_node *end, risks all) {
+    bool is_news = false;
+    for (uint32_t index = 0, count = end->input_count / 2; index < count; index++) {
+        bool *own = all[end->inputs[index]->position];
+        const bool *next = all[end->inputs[count + index]->position];
+        for (uint32_t column = 0; column < end->inputs[index]->column_count; column++) {
+            is_news |= next[column] && !own[column];
+            own[column] |= next[column];
+        }
+    }
+    return is_news;
+}
+
 tw_status tw_remove_guards(tw_plan *plan) {
     risks all = TW_ARRAY(&plan->arena, bool *, tw_node_count(&plan->order));
     TW_TRY_ALLOC(all);
     for (uint32_t index = 0; index < tw_node_count(&plan->order); index++) {
-        tw_node *node = tw_node_at(&plan->order, index);
-        all[index] = TW_ZEROS(&plan->arena, bool, node->column_count);
+        all[index] = TW_ZEROS(&plan->arena, bool, tw_node_at(&plan->order, index)->column_count);
         TW_TRY_ALLOC(all[index]);
-        assess(node, all);
+    }
+    /* Risks only grow from one pass to the next. */
+    for (bool has_news = true; has_news;) {
+        has_news = false;
+        for (uint32_t index = 0; index < tw_node_count(&plan->order); index++) {
+            tw_node *node = tw_node_at(&plan->order, index);
+            assess(node, all);
+            has_news |= node->kind == TW_NODE_LOOP_END && carry_round(node, all);
+        }
     }
     return TW_OK;
 }

@@ -49,5 +49,6 @@ tw_status tw_optimise(tw_plan *plan, const tw_run_options *options) {
     TW_TRY(options->team ? tw_spread_over_ranks(plan) : TW_OK);
     TW_TRY(tw_order_joins(plan));
     TW_TRY(tw_place_gathers(plan));
-    return tw_plan_sort(plan);
+    TW_TRY(tw_plan_sort(plan));
+    return enabled & TW_PASS_SPECIALISE ? tw_share_stores(plan) : TW_OK;
 }

@@ -37,5 +37,7 @@ TW_MUST_CHECK tw_status tw_take_fingerprints(tw_plan *plan);
 TW_MUST_CHECK tw_status tw_spread_over_ranks(tw_plan *plan);
 TW_MUST_CHECK tw_status tw_order_joins(tw_plan *plan);
 TW_MUST_CHECK tw_status tw_place_gathers(tw_plan *plan);
+/* Comes last, since it relies on the plan's order. */
+TW_MUST_CHECK tw_status tw_share_stores(tw_plan *plan);
 
 #endif

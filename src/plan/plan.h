@@ -95,6 +95,11 @@ typedef struct {
     uint32_t member, member_count; /* Of a pacer. */
 } tw_planned_pace;
 
+/* Joins that keep their probe sides as one; see share_stores.c. */
+typedef struct {
+    const tw_node *holder, *writer;
+} tw_shared_store;
+
 /* A search's inputs: its data, and its queries. */
 enum { TW_SEARCHED, TW_SOUGHT };
 
@@ -191,6 +196,7 @@ struct tw_table {
             tw_direction direction;
             bool ties_come_before;          /* In an asof join: a partner of a row's own time is before it. */
             bool is_hidden_when_forgetting; /* It feeds a hiding that `only_hides_retractions`. */
+            tw_shared_store *shared; /* May be NULL. */
         } join;
         struct {
             tw_column_list keys;
@@ -330,6 +336,8 @@ static inline uint32_t tw_join_offset(const tw_node *join, tw_side side) {
 }
 /* Whether a later commit can need the rows that the probe side has had. */
 bool tw_join_keeps_probe_side(const tw_node *join);
+/* Whether a stored key or time gives its value back. A float's zero has lost its sign. */
+static inline bool tw_survives_as_key(tw_kind kind) { return kind != TW_FLOAT && kind != TW_ANY; }
 /* Whether it keeps rows in order of time. */
 static inline bool tw_join_is_timed(const tw_node *join) { return join->join.timing >= TW_INTERVAL; }
 /* Marks the columns of a side that it reads. */
