@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Each block is about a quarter of what the arena holds, which bounds both the number of blocks and the slack. */
+/* Each block is about a sixteenth of what the arena holds, which bounds both the number of blocks and the slack. */
 enum { MIN_BLOCK_BYTES = 512, MAX_BLOCK_BYTES = 256 << 10 };
 
 struct tw_arena_block {
@@ -27,7 +27,7 @@ void tw_arena_reset(tw_arena *arena, size_t keep_bytes) {
 void tw_arena_free(tw_arena *arena) { tw_arena_reset(arena, 0); }
 
 static tw_arena_block *new_block(tw_arena *arena, size_t needed) {
-    size_t wanted = TW_MAX(needed, TW_MIN(TW_MAX(4 * needed, arena->held_bytes / 4), MAX_BLOCK_BYTES));
+    size_t wanted = TW_MAX(needed, TW_MIN(TW_MAX(4 * needed, arena->held_bytes / 16), MAX_BLOCK_BYTES));
     size_t size = MIN_BLOCK_BYTES;
     while (size < wanted && size < SIZE_MAX / 2) {
         size = size < (2 << 20) ? 2 * size : wanted;

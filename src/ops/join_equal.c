@@ -23,8 +23,8 @@ static tw_status emit_found(void *context, const tw_found_rows *found, tw_worker
 /* Pairs each row with those under `entries[row]`. */
 static tw_status emit_matches(const tw_join_side *side, const tw_chunk *chunk, tw_entry *const *entries,
                               tw_worker *worker) {
-    return tw_row_store_walk(tw_store_of(tw_facing(side)), entries, chunk->row_count, emit_found, &(arrival){side, chunk},
-                             worker);
+    return tw_row_store_walk(tw_store_of(tw_facing(side)), entries, chunk->row_count, emit_found,
+                             &(arrival){side, chunk}, worker);
 }
 
 /* Pads the other side's rows under the keys that lost their last row, and unpads those under keys that gained a first.

@@ -196,7 +196,7 @@ struct tw_table {
             tw_direction direction;
             bool ties_come_before;          /* In an asof join: a partner of a row's own time is before it. */
             bool is_hidden_when_forgetting; /* It feeds a hiding that `only_hides_retractions`. */
-            tw_shared_store *shared; /* May be NULL. */
+            tw_shared_store *shared;        /* May be NULL. */
         } join;
         struct {
             tw_column_list keys;

@@ -12,10 +12,25 @@ static tw_status load_index(tw_ordered_index *index, tw_kind form, const tw_entr
 static tw_status add_in_order(const tw_accumulator *self, tw_entry *entry, const char *values, tw_row row,
                               int64_t weight, tw_key_table *table) {
     tw_kind form = tw_sort_form(self->type);
-    return tw_stage(table, (tw_index_place){entry, tw_accumulator_in(self, entry), tw_form(form), false},
-                    values + ((size_t)row * tw_width_of(form)), weight);
+    return tw_stage_unless_small(table, (tw_index_place){entry, tw_accumulator_in(self, entry), tw_form(form), false},
+                                 values + ((size_t)row * tw_width_of(form)), weight);
 }
-TW_DEFINE_ADD(add_all_in_order, add_in_order)
+TW_DEFINE_ADD(add_each_in_order, add_in_order)
+
+static tw_status add_all_in_order(const tw_accumulator *self, tw_accumulator_input input, tw_grouped_rows groups) {
+    tw_prefetch_orders(self, groups.entries, groups.count);
+    return add_each_in_order(self, input, groups);
+}
+
+void tw_prefetch_orders(const tw_accumulator *self, tw_entry *const *entries, uint32_t count) {
+    for (uint32_t at = 0; at < count; at++) {
+        const char *root = (const char *)((const tw_ordered_index *)tw_accumulator_in(self, entries[at]))->root;
+        if (root) {
+            __builtin_prefetch(root);
+            __builtin_prefetch(root + 64);
+        }
+    }
+}
 
 static tw_status save_order(const tw_accumulator *self, const void *state, tw_buffer *out) {
     return tw_index_save(state, tw_form(tw_sort_form(self->type)), out);

@@ -77,6 +77,9 @@ TW_MUST_CHECK tw_status tw_accumulator_save(const tw_accumulator *self, const tw
 TW_MUST_CHECK tw_status tw_accumulator_load(const tw_accumulator *self, tw_entry *entry, tw_saved *saved,
                                             tw_key_table *table);
 
+/* Asks for the root of each entry's order, so that their cache misses overlap. */
+void tw_prefetch_orders(const tw_accumulator *self, tw_entry *const *entries, uint32_t count);
+
 /* Of a least, a greatest or an order. An Error if there are no values. The result may point into the entry's partition.
  */
 tw_value tw_accumulated_extreme(const tw_accumulator *self, const tw_entry *entry, bool is_greatest);

@@ -81,6 +81,10 @@ void tw_partition_clear(tw_key_table *table, uint32_t index, size_t keep_bytes) 
     clear_list(&partition->pages, keep_bytes);
     clear_list(&partition->touched, keep_bytes);
     tw_arena_reset(&partition->arena, keep_bytes);
+    if (partition->has_spares) {
+        partition->spares = (tw_spares){0};
+        partition->has_spares = false;
+    }
     tw_arena_reset(&partition->staging, keep_bytes);
     partition->entry_count = partition->number_count = 0;
     partition->garbage_bytes = 0;

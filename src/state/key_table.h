@@ -11,6 +11,7 @@
 
 #include <stdatomic.h>
 
+#include "base/spares.h"
 #include "base/workers.h"
 #include "state/layout.h"
 
@@ -41,6 +42,8 @@ typedef struct {
     tw_arena staging;  /* See staging.h. */
     struct tw_staged *last_staged;
     size_t staged_count;
+    bool has_spares;
+    tw_spares spares;
 } tw_partition;
 
 /* What a search needs of a partition. */

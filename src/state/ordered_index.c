@@ -1,6 +1,6 @@
 #include "state/ordered_index.h"
 
-enum { FIRST_ITEMS = 4, MAX_ITEMS = 64, STRIDE = 8, SEARCHES_AT_ONCE = 16 };
+enum { FIRST_ITEMS = 2, MAX_ITEMS = 64, STRIDE = 8, SEARCHES_AT_ONCE = 16 };
 
 typedef struct tw_index_node {
     uint16_t count, capacity;
@@ -25,7 +25,9 @@ static item_tail *tail_at(const node *self, const tw_key_form *form, uint32_t pl
 }
 
 static node *new_node(tw_index_change *change, uint32_t capacity, uint32_t height) {
-    node *fresh = tw_arena_alloc(change->arena, node_bytes(change->form, capacity));
+    size_t size = node_bytes(change->form, capacity);
+    node *fresh = change->spares ? tw_take_spare(change->spares, size) : NULL;
+    fresh = fresh ? fresh : tw_arena_alloc(change->arena, size);
     if (fresh) {
         *fresh = (node){.capacity = (uint16_t)capacity, .height = height};
     }
@@ -49,6 +51,9 @@ TW_INLINE uint32_t count_words_up_to(const node *self, size_t offset, size_t ite
 /* How many items have a key that is at most `key`. An inner node's first key is never read. */
 static uint32_t count_up_to(const node *self, const tw_key_form *form, const void *key) {
     uint32_t low = self->height > 0;
+    if (form->kind == TW_INT && self->count <= STRIDE) {
+        return count_words_up_to(self, 0, 2 * sizeof(int64_t), *(const int64_t *)key);
+    }
     /* Keys often come in order. */
     if (self->count > low && tw_key_compare(form, key_at(self, form, self->count - 1U), key) <= 0) {
         return self->count;
@@ -77,6 +82,16 @@ static void drop_item(node *self, const tw_key_form *form, uint32_t place) {
     memmove(key_at(self, form, place), key_at(self, form, place + 1), (--self->count - place) * tw_item_bytes(form));
 }
 
+static uint32_t next_capacity(const node *self, const tw_index_change *change) {
+    size_t wanted = change->expected_count ? self->count + change->expected_count : 0;
+    return (uint32_t)TW_MIN(TW_MAX(wanted, 2U * self->capacity), MAX_ITEMS);
+}
+
+static void discard(node *self, tw_index_change *change) {
+    size_t size = node_bytes(change->form, self->capacity);
+    change->garbage_bytes += change->spares && tw_give_spare(change->spares, self, size) ? 0 : size;
+}
+
 /* If `*link` is full it is replaced by a larger node, or split. Then `*sibling` is the new right half. */
 static tw_status insert_item(node **link, uint32_t place, const void *key, item_tail tail, tw_index_change *change,
                              node **sibling) {
@@ -84,7 +99,7 @@ static tw_status insert_item(node **link, uint32_t place, const void *key, item_
     node *self = *link;
     *sibling = NULL;
     if (self->count == self->capacity) {
-        node *fresh = new_node(change, TW_MIN(4U * self->capacity, MAX_ITEMS), self->height);
+        node *fresh = new_node(change, next_capacity(self, change), self->height);
         TW_TRY_ALLOC(fresh);
         bool splits = self->capacity == MAX_ITEMS;
         /* Keys that arrive in order leave full nodes behind them. */
@@ -94,7 +109,9 @@ static tw_status insert_item(node **link, uint32_t place, const void *key, item_
         memcpy(key_at(fresh, form, 0), key_at(self, form, kept_count), fresh->count * tw_item_bytes(form));
         self->count = (uint16_t)kept_count;
         *(splits ? sibling : link) = fresh;
-        change->garbage_bytes += splits ? 0 : node_bytes(form, self->capacity);
+        if (!splits) {
+            discard(self, change);
+        }
         if (place >= kept_count) {
             self = fresh;
             place -= kept_count;

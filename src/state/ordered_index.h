@@ -6,6 +6,7 @@
 #ifndef TW_STATE_ORDERED_INDEX_H
 #define TW_STATE_ORDERED_INDEX_H
 
+#include "base/spares.h"
 #include "state/sort_key.h"
 
 /* All zeros is the empty index. */
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     const tw_key_form *form;
     tw_arena *arena;
+    tw_spares *spares;     /* Of that arena. If given, nothing may still point into a node that is outgrown. */
     bool is_signed;        /* Weights may go below 0. */
     size_t expected_count; /* Of additions, if known: the room that a new index starts with. */
     size_t garbage_bytes;

@@ -5,7 +5,7 @@
 enum {
     MIN_FLUSH_BYTES = 2 << 20,
     KEPT_BYTES = 4096,
-
+    SMALL_INDEX_KEYS = 8,
     LOOKAHEAD = 8,
 };
 
@@ -17,18 +17,22 @@ typedef struct tw_staged {
     char key[]; /* Long bytes follow in the same arena. */
 } staged;
 
-tw_status tw_add_to_sized_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight,
-                                size_t expected_count) {
-    tw_index_change change = {.form = place.form,
-                              .arena = &tw_partition_of(table, place.entry)->arena,
-                              .is_signed = place.is_signed,
-                              .expected_count = expected_count};
+static tw_status add_now(tw_key_table *table, tw_index_place place, const void *key, int64_t weight,
+                         tw_index_change change) {
+    change.form = place.form;
+    change.arena = &tw_partition_of(table, place.entry)->arena;
+    change.is_signed = place.is_signed;
     TW_TRY(tw_index_add(place.index, key, weight, &change));
     place.entry->flags |= change.took_absent_key ? TW_ENTRY_TOOK_ABSENT_KEY : 0;
     if (change.garbage_bytes) {
         tw_key_table_litter(table, place.entry, change.garbage_bytes);
     }
     return TW_OK;
+}
+
+tw_status tw_add_to_sized_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight,
+                                size_t expected_count) {
+    return add_now(table, place, key, weight, (tw_index_change){.expected_count = expected_count});
 }
 
 tw_status tw_add_to_index(tw_key_table *table, tw_index_place place, const void *key, int64_t weight) {
@@ -104,6 +108,16 @@ tw_status tw_stage(tw_key_table *table, tw_index_place place, const void *key, i
      */
     bool is_full = partition->staging.held_bytes > TW_MAX(MIN_FLUSH_BYTES, 2 * partition->arena.held_bytes);
     return is_full ? flush(table, partition) : TW_OK;
+}
+
+/* An index that has any addition waiting is still as large as it was, so additions keep their order. */
+tw_status tw_stage_unless_small(tw_key_table *table, tw_index_place place, const void *key, int64_t weight) {
+    if (place.index->size >= SMALL_INDEX_KEYS) {
+        return tw_stage(table, place, key, weight);
+    }
+    tw_partition *partition = tw_partition_of(table, place.entry);
+    partition->has_spares = true;
+    return add_now(table, place, key, weight, (tw_index_change){.spares = &partition->spares});
 }
 
 static tw_status flush_partition(void *context, size_t index, tw_worker *worker) {

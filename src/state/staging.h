@@ -27,6 +27,9 @@ TW_MUST_CHECK tw_status tw_add_to_sized_index(tw_key_table *table, tw_index_plac
 void tw_expect_additions(tw_key_table *table, uint32_t count, const tw_worker *worker);
 /* The entry must be touched. */
 TW_MUST_CHECK tw_status tw_stage(tw_key_table *table, tw_index_place place, const void *key, int64_t weight);
+/* A small index costs one cache miss either way. Nothing may point into it. */
+TW_MUST_CHECK tw_status tw_stage_unless_small(tw_key_table *table, tw_index_place place, const void *key,
+                                              int64_t weight);
 /* Makes every addition that waits. */
 TW_MUST_CHECK tw_status tw_flush_staged(tw_key_table *table, tw_worker *lead);
 

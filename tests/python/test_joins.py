@@ -3,7 +3,7 @@ import numpy.typing as npt
 import pytest
 
 import thalweg as pw
-from helpers import T, ids, rows
+from helpers import T, follow, ids, rows
 
 
 @pytest.fixture
@@ -114,3 +114,15 @@ def test_ints_beside_arrays_match_floats_only_if_they_are_equal(hint, item):
     floats = keyed(float, [2.0**53, 2.0**63, 2.0**60, 3.0, 3.5, -0.0])
     for pairs in (ints.join(floats, ints.k == floats.k), floats.join(ints, floats.k == ints.k)):
         assert rows(pairs.select(a=ints.n, b=floats.n)) == [(0, 0.0), (2**60, 2.0**60), (3, 3.0)]
+
+
+def test_joins_keep_one_copy_of_an_append_only_table():
+    edges = T("u | v | __time__\n1 | 2 | 2\n2 | 3 | 2\n3 | 4 | 4\n2 | 5 | 6\n5 | 6 | 6\n4 | 7 | 8\n6 | 7 | 8")
+    reached = T("v | __time__ | __diff__\n1 | 2 | 1\n2 | 6 | 1").groupby(pw.this.v).reduce(pw.this.v)
+    for _ in range(3):
+        onward = edges.join(reached, edges.u == reached.v).select(edges.v)
+        reached = onward.groupby(onward.v).reduce(onward.v)
+    changes = follow(reached)
+    assert pw.explain().count("the rows of both sides") == 1
+    pw.run()
+    assert sorted(changes) == [((4,), 4, 1), ((6,), 6, 1), ((7,), 8, 1)]

@@ -1,5 +1,6 @@
 """Row-wise operators and joins. Each function picks its inputs, and adds its code and its reference to a plan."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -318,15 +319,27 @@ class Joining:
         return f"{left.name}.{method}_{self.kind}({given}).select({taken})"
 
 
-@operator(weight=4)
-def join(plan: Plan) -> Table:
-    joining = Joining(plan, plan.rng.sample([plan.pick(), plan.rng.choice(plan.tables)], 2), JOIN_KINDS)
-
+def _joined(plan: Plan, joining: Joining) -> Table:
     def recompute(now: Snapshot):
         for pair in _pairs(*map(now.rows, joining.sides), joining.key, joining.is_kept):
             yield {"id": _pair_id(pair, joining.keys, joining.has_instance), **joining.cells(pair)}
 
     return plan.add(joining.code("join"), joining.columns, recompute, joining.has_unique_ids)
+
+
+@operator(weight=4)
+def join(plan: Plan) -> Table:
+    return _joined(plan, Joining(plan, plan.rng.sample([plan.pick(), plan.rng.choice(plan.tables)], 2), JOIN_KINDS))
+
+
+@operator()
+def join_twice(plan: Plan) -> Table:
+    """One table by one key, with another and with a part of that. The joins can then share a store."""
+    whole = Joining(plan, [plan.pick(), plan.rng.choice(plan.tables)], ["inner", "inner", "left"])
+    part = copy.copy(whole)
+    part.sides = [whole.sides[0], _where(plan, whole.sides[1], plan.expressions(whole.sides[1]).of(bool, depth=1))]
+    first, second = _joined(plan, whole), _joined(plan, part)
+    return _stack(plan, f"{first.name}.concat_reindex({second.name})", [first, second], ids.of)
 
 
 @operator(weight=2)
