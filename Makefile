@@ -15,6 +15,10 @@ demo: all
 docs: all
 	$(BIN)/python docs/build_reference.py build/reference.html
 
+.PHONY: bench
+bench: all .venv/.check-tools
+	@$(BIN)/python -m benchmarks.suite $(ARGS)
+
 clean:
 	rm -rf .venv build dist .*_cache
 
