@@ -18,6 +18,7 @@ STATIC = ("static", "small")
 CHANGING = ("backfill", "commit", "retract")
 STREAM = ("stream",)
 MODES = STATIC + CHANGING + STREAM
+STREAM_COMMITS = 100
 
 
 @dataclass(frozen=True)

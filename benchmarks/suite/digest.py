@@ -54,7 +54,7 @@ class Result:
         weights = np.ones(len(table)) if weights is None else weights
         self._checked = [position for position, name in enumerate(table.column_names) if name not in unchecked]
         self._names = table.column_names
-        self._row_count = weights.sum()
+        self._row_count = int(weights.sum())
         self._schema = table.select(self._checked).schema
         self._sums = _digest(table.select(self._checked), weights)
 

@@ -10,7 +10,7 @@ from pathway.internals.parse_graph import G
 
 import pathway as pw
 
-from .case import Case
+from .case import STREAM_COMMITS, Case
 from .data import Rows
 from .digest import Result
 from .stopwatch import Seconds, Stopwatch
@@ -18,7 +18,6 @@ from .stopwatch import Seconds, Stopwatch
 _MOST_ROWS_CHANGED = 500
 _COMMITS_LIMIT_S = 0.25
 _RETRACTED_TENTHS = 9
-_STREAM_COMMITS = 100
 _ROW_NUMBER = "n0"
 
 
@@ -70,8 +69,8 @@ def _declare(case: Case, schemas: list) -> tuple[list[pw.Table], list]:
 def _stream(case: Case, tables: list[pa.Table], stopwatch: Stopwatch) -> Phase:
     inputs, batches = _declare(case, [rows.schema(append_only=True) for rows in case.tables])
     with pw.start(monitoring_level=pw.MonitoringLevel.NONE) as run, stopwatch.timing() as seconds:
-        for number in range(_STREAM_COMMITS):
-            run.step({each: _part(table, number, _STREAM_COMMITS) for each, table in zip(inputs, tables, strict=True)})
+        for number in range(STREAM_COMMITS):
+            run.step({each: _part(table, number, STREAM_COMMITS) for each, table in zip(inputs, tables, strict=True)})
     return Phase("stream", seconds, tables, batches)
 
 

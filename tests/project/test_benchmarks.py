@@ -10,10 +10,16 @@ import pytest
 from .checkout import ROOT
 
 # Some of each family: all of them would take a quarter of a minute.
-SAMPLE = ["by_id/ix_ref", "datetimes/year", "debug/table_to_dicts", "formats/.*_csv.quoted", "graphs/iterate_hops"]
-SAMPLE += ["joins/left", "numbers/int_add", "order/lag.g", "reducers/tuple.many", "rows/copy", "strings/lower.foreign"]
+SAMPLE = [
+    "by_id/with_id_from",
+    "datetimes/year",
+    "debug/table_to_dicts",
+    "formats/.*_csv.quoted",
+    "graphs/iterate_rows",
+]
+SAMPLE += ["joins/left", "numbers/int_add", "order/top_k.g", "reducers/ndarray", "rows/copy", "strings/lower.foreign"]
 SAMPLE += ["temporal/session_cutoff", "udfs/numpy_product", "values/json_nested"]
-TINY = ["--scale", "0.0002", "--repeats", "1"]
+TINY = ["--scale", "0.0001", "--repeats", "1"]
 
 
 @pytest.fixture

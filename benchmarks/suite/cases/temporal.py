@@ -2,7 +2,7 @@
 
 import pathway as pw
 
-from ..case import CHANGING, STATIC, STREAM, Case, pl
+from ..case import CHANGING, STATIC, STREAM, STREAM_COMMITS, Case, pl
 from ..data import Rows
 
 w = pw.temporal
@@ -45,6 +45,11 @@ def _joined(name: str, method: str, arguments: tuple, sql: str, polars=None, beh
 def _intervals_over(t):
     window = w.intervals_over(at=t.filter(t.t % 10_000 == 0).t, lower_bound=-20_000, upper_bound=0, is_outer=False)
     return t.windowby(t.t, window=window).reduce(count=pw.reducers.count())
+
+
+def _not_forgotten(t):
+    """The last commit does not count towards forgetting."""
+    return t.filter(pl.col.t + 50_000 > pl.col.t.head(pl.len() * (STREAM_COMMITS - 1) // STREAM_COMMITS).max())
 
 
 CASES = [
@@ -114,6 +119,6 @@ CASES = [
         modes=(*STATIC, "backfill"),
     ),
     Case("buffer", _EVENTS, lambda t: t.buffer(t.t, 50_000), f"FROM t WHERE t + 50000 <= {_WATERMARK}", modes=STREAM),
-    Case("forget", _EVENTS, lambda t: t.forget(t.t, 50_000), f"FROM t WHERE t + 50000 > {_WATERMARK}", modes=STREAM),
+    Case("forget", _EVENTS, lambda t: t.forget(t.t, 50_000), polars=_not_forgotten, modes=STREAM),
     Case("ignore_late", _EVENTS, lambda t: t.ignore_late(t.t, 50_000), "FROM t", modes=STREAM),
 ]
