@@ -14,13 +14,7 @@ const tw_row *tw_all_rows(void) {
     return rows;
 }
 
-tw_value tw_column_get(const tw_column *column, uint32_t row) {
-    tw_mark mark = tw_mark_at(column, row);
-    if (mark != TW_MARK_VALUE) {
-        return tw_value_of_mark(mark);
-    }
-    return tw_cell_read(column->kind, (const char *)column->values + ((size_t)row * tw_width_of(column->kind)));
-}
+tw_value tw_column_get(const tw_column *column, uint32_t row) { return tw_value_at(column, row); }
 
 static tw_status need_marks(tw_writer *writer) {
     if (!writer->marks) {

@@ -18,13 +18,14 @@ TW_INLINE tw_mark tw_mark_at(const tw_column *column, uint32_t row) {
 
 /* tw_column_get(), for the loops of kernels. */
 TW_INLINE tw_value tw_value_at(const tw_column *column, uint32_t row) {
-    if (!tw_mark_at(column, row) && tw_storage_of(column->kind) == TW_STORE_WORD) {
+    tw_mark mark = tw_mark_at(column, row);
+    if (mark != TW_MARK_VALUE) {
+        return tw_value_of_mark(mark);
+    }
+    if (tw_storage_of(column->kind) == TW_STORE_WORD) {
         return (tw_value){.kind = column->kind, .as_int = ((const int64_t *)column->values)[row]};
     }
-    if (!tw_mark_at(column, row) && tw_is_view(column->kind) && !tw_is_tagged(column->kind)) {
-        return (tw_value){.kind = column->kind, .as_bytes = tw_view_bytes((const tw_view *)column->values + row)};
-    }
-    return tw_column_get(column, row);
+    return tw_cell_read(column->kind, (const char *)column->values + ((size_t)row * tw_width_of(column->kind)));
 }
 
 TW_INLINE int64_t tw_weight_at(const tw_chunk *chunk, uint32_t row) { return chunk->weights ? chunk->weights[row] : 1; }

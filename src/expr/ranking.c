@@ -6,42 +6,49 @@
 
 enum { PLAIN, LAST_DESCENDS, SCRAMBLES_ID, IGNORES_JSON_KEY_ORDER };
 
-static tw_status append_ranked(const tw_call *call, uint32_t row, tw_buffer *out) {
+/* `parts` is room for a value of each argument. */
+static tw_status rank_row(tw_call *call, uint32_t row, tw_value *parts) {
     /* Pathway's `any` takes the row whose id is least once this is mixed in. */
     const uint64_t salt = 0xDEADBEEFDEADBEEF;
     int variant = call->expr->function->variant;
     uint32_t key_count = call->expr->argument_count - 1;
-    size_t last_start = 0;
-    for (uint32_t index = 0; index < key_count; index++) {
-        tw_value part = tw_column_get(&call->arguments[index], row);
-        if (variant == SCRAMBLES_ID) {
-            part.as_id = (tw_id){part.as_id.low ^ salt, part.as_id.high ^ salt};
+    size_t room = 0;
+    for (uint32_t index = 0; index <= key_count; index++) {
+        tw_value *part = &parts[index];
+        *part = tw_value_at(&call->arguments[index], row);
+        if (variant == SCRAMBLES_ID && index < key_count) {
+            part->as_id = (tw_id){part->as_id.low ^ salt, part->as_id.high ^ salt};
         }
-        TW_TRY(variant == IGNORES_JSON_KEY_ORDER ? tw_sort_json_keys(&part, call->out.arena) : TW_OK);
-        last_start = out->size;
-        TW_TRY(tw_order_key_append(out, &part));
+        TW_TRY(variant == IGNORES_JSON_KEY_ORDER && index < key_count ? tw_sort_json_keys(part, call->out.arena)
+                                                                      : TW_OK);
+        room += tw_order_key_room(part);
     }
-    for (size_t at = last_start; variant == LAST_DESCENDS && at < out->size; at++) {
-        out->data[at] = (char)~out->data[at];
+    char *start = tw_arena_alloc(call->out.arena, room);
+    TW_TRY_ALLOC(start);
+    char *last_key = start;
+    char *end = start;
+    for (uint32_t index = 0; index < key_count; index++) {
+        last_key = end;
+        end = tw_order_key_put(end, &parts[index]);
     }
-    tw_value value = tw_column_get(&call->arguments[key_count], row);
-    return tw_ranked_append_value(out, &value);
+    for (; variant == LAST_DESCENDS && last_key < end; last_key++) {
+        *last_key = (char)~*last_key;
+    }
+    size_t size = (size_t)(tw_ranked_put_value(end, &parts[key_count]) - start);
+    TW_TRY(size <= TW_MAX_VIEW_BYTES ? TW_OK : TW_OVER_LIMIT);
+    ((tw_view *)call->out.values)[row] = tw_view_of_padded(start, size);
+    tw_arena_shrink(call->out.arena, start, size);
+    return TW_OK;
 }
 
 /* ranked(keys..., value), as value/order_key.h describes it. */
 static tw_status rank(tw_call *call) {
-    tw_buffer ranked = tw_buffer_make(call->out.arena->memory);
-    tw_status status = TW_OK;
-    for (uint32_t row = 0; row < call->row_count && status == TW_OK; row++) {
-        if (!tw_call_skips(call, row)) {
-            ranked.size = 0;
-            status = append_ranked(call, row, &ranked);
-            tw_value value = {.kind = TW_BYTES, .as_bytes = {ranked.data, ranked.size}};
-            status = status == TW_OK ? tw_writer_set(&call->out, row, &value) : status;
-        }
+    tw_value *parts = TW_ARRAY(call->out.arena, tw_value, call->expr->argument_count);
+    TW_TRY_ALLOC(parts);
+    for (uint32_t row = 0; row < call->row_count; row++) {
+        TW_TRY(tw_call_skips(call, row) ? TW_OK : rank_row(call, row, parts));
     }
-    tw_buffer_free(&ranked);
-    return status;
+    return TW_OK;
 }
 
 static bool ranked_type(const tw_typing *call, tw_type *result) {

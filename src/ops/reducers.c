@@ -206,16 +206,10 @@ static tw_status read_extreme(const tw_reduction *self, const tw_entry *group, o
 }
 
 static tw_status read_estimate(const tw_reduction *self, const tw_entry *group, outcome *out) {
-    const tw_sketch *sketch = tw_accumulator_in(self->values, group);
-    out->value = (tw_value){.kind = TW_INT, .as_int = (int64_t)sketch->hashes.size};
-    if (sketch->hashes.size == self->values->limit) {
-        double share =
-            ((double)*(const int64_t *)tw_index_extreme(&sketch->hashes, tw_form(TW_INT), true) * 0x1p-64) + 0.5;
-        out->value.as_int = llround((self->values->limit - 1) / TW_MAX(share, 0x1p-40));
-    }
-    return sketch->has_had_retraction
-               ? refuse(out, TW_BAD_VALUE, "`count_distinct_approximate` cannot follow the retraction of a row")
-               : TW_OK;
+    out->value = (tw_value){.kind = TW_INT};
+    return tw_accumulated_estimate(self->values, group, &out->value.as_int)
+               ? TW_OK
+               : refuse(out, TW_BAD_VALUE, "`count_distinct_approximate` cannot follow the retraction of a row");
 }
 
 static tw_status read_statistic(const tw_reduction *self, const tw_entry *group, tw_arena *scratch, outcome *out) {

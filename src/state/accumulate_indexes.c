@@ -40,37 +40,6 @@ static tw_status load_order(const tw_accumulator *self, tw_entry *entry, tw_save
     return load_index(tw_accumulator_in(self, entry), tw_sort_form(self->type), entry, saved, table);
 }
 
-/* Sketch */
-
-static tw_status add_hash(const tw_accumulator *self, tw_entry *entry, const char *values, tw_row row, int64_t weight,
-                          tw_key_table *table) {
-    tw_sketch *sketch = tw_accumulator_in(self, entry);
-    tw_index_place place = {entry, &sketch->hashes, tw_form(TW_INT), false};
-    int64_t hash = (int64_t)((const tw_id *)values)[row].high;
-    bool is_full = sketch->hashes.size >= self->limit;
-    int64_t greatest = is_full ? *(const int64_t *)tw_index_extreme(&sketch->hashes, tw_form(TW_INT), true) : INT64_MAX;
-    sketch->has_had_retraction |= weight < 0;
-    if (weight < 0 || hash > greatest || tw_index_weight(&sketch->hashes, tw_form(TW_INT), &hash)) {
-        return TW_OK;
-    }
-    TW_TRY(tw_add_to_index(table, place, &hash, 1));
-    return is_full ? tw_add_to_index(table, place, &greatest, -1) : TW_OK;
-}
-TW_DEFINE_ADD(add_hashes, add_hash)
-
-static tw_status save_sketch(const tw_accumulator *self, const void *state, tw_buffer *out) {
-    (void)self;
-    const tw_sketch *sketch = state;
-    TW_TRY(tw_save_word(out, sketch->has_had_retraction));
-    return tw_index_save(&sketch->hashes, tw_form(TW_INT), out);
-}
-
-static tw_status load_sketch(const tw_accumulator *self, tw_entry *entry, tw_saved *saved, tw_key_table *table) {
-    tw_sketch *sketch = tw_accumulator_in(self, entry);
-    sketch->has_had_retraction |= tw_saved_word(saved);
-    return load_index(&sketch->hashes, TW_INT, entry, saved, table);
-}
-
 /* A user's state */
 
 static tw_status note_change(const tw_accumulator *self, tw_entry *entry, const char *values, tw_row row,
@@ -96,11 +65,10 @@ static tw_status load_state(const tw_accumulator *self, tw_entry *entry, tw_save
     return load_index(&state->changes, TW_STR, entry, saved, table);
 }
 
-/* None can split: an index cannot take the retraction of a value that another one holds. */
+/* Neither can split: an index cannot take the retraction of a value that another one holds. */
 const tw_accumulator_class *tw_index_class(const tw_accumulator *self) {
     static const tw_accumulator_class classes[] = {
         {sizeof(tw_ordered_index), true, false, add_all_in_order, save_order, load_order},
-        {sizeof(tw_sketch), false, false, add_hashes, save_sketch, load_sketch},
         {sizeof(tw_user_state), false, false, note_changes, save_state, load_state},
     };
     return &classes[self->kind - TW_ACCUMULATE_ORDER];

@@ -6,7 +6,7 @@ static const tw_accumulator_class *class_of(const tw_accumulator *self) {
         [TW_ACCUMULATE_COUNT] = tw_sum_class,       [TW_ACCUMULATE_INT_SUM] = tw_sum_class,
         [TW_ACCUMULATE_FLOAT_SUM] = tw_sum_class,   [TW_ACCUMULATE_ARRAY_SUM] = tw_array_sum_class,
         [TW_ACCUMULATE_LEAST] = tw_extreme_class,   [TW_ACCUMULATE_GREATEST] = tw_extreme_class,
-        [TW_ACCUMULATE_ORDER] = tw_index_class,     [TW_ACCUMULATE_SKETCH] = tw_index_class,
+        [TW_ACCUMULATE_ORDER] = tw_index_class,     [TW_ACCUMULATE_SKETCH] = tw_sketch_class,
         [TW_ACCUMULATE_STATE] = tw_index_class,     [TW_ACCUMULATE_MOMENTS] = tw_statistics_class,
         [TW_ACCUMULATE_PILE] = tw_statistics_class, [TW_ACCUMULATE_BOOKMARK] = tw_statistics_class,
     };

@@ -12,20 +12,14 @@ typedef enum {
     TW_ACCUMULATE_LEAST, /* One sort key. Retractions must not come, unless the key is a view; then they are noted. */
     TW_ACCUMULATE_GREATEST,
     TW_ACCUMULATE_ORDER,    /* A tw_ordered_index of sort keys. */
-    TW_ACCUMULATE_SKETCH,   /* A tw_sketch of Pointers. */
     TW_ACCUMULATE_STATE,    /* A tw_user_state of bytes. */
+    TW_ACCUMULATE_SKETCH,   /* A sample of Pointers, which has all while they are up to `limit`, a power of two. */
     TW_ACCUMULATE_MOMENTS,  /* A tw_moments. */
     TW_ACCUMULATE_PILE,     /* A tw_pile of sort keys that are words. Retractions must not come. */
     TW_ACCUMULATE_BOOKMARK, /* A place in an order of words, and how many lie before it. */
 } tw_accumulator_kind;
 
 typedef __int128 tw_int_sum __attribute__((aligned(8)));
-
-/* The least `limit` hashes. How small the greatest of them is tells how many there were. */
-typedef struct {
-    tw_ordered_index hashes;
-    uint64_t has_had_retraction;
-} tw_sketch;
 
 typedef struct {
     tw_view value; /* As in an Any column. */
@@ -85,6 +79,9 @@ void tw_prefetch_orders(const tw_accumulator *self, tw_entry *const *entries, ui
 tw_value tw_accumulated_extreme(const tw_accumulator *self, const tw_entry *entry, bool is_greatest);
 /* Of a least or a greatest whose key is a view. */
 bool tw_accumulator_has_had_retraction(const tw_accumulator *self, const tw_entry *entry);
+
+/* Of a sketch: about how many distinct values it has had. False if it has had a retraction. */
+bool tw_accumulated_estimate(const tw_accumulator *self, const tw_entry *entry, int64_t *out);
 
 /* Of a pile of numbers, or of an order of them with a bookmark of its own, which this moves. None if there are no
  * values. Fails with TW_BAD_VALUE after the retraction of one that was not there. */

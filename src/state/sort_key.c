@@ -48,7 +48,7 @@ static tw_status tag_values(const tw_column *column, uint32_t count, tw_arena *a
     tw_writer writer;
     TW_TRY(tw_writer_open(&writer, TW_ANY, count, arena));
     for (uint32_t row = 0; row < count; row++) {
-        tw_value value = tw_column_get(column, row);
+        tw_value value = tw_value_at(column, row);
         TW_TRY(tw_writer_set(&writer, row, &value));
     }
     *keys = writer.values;

@@ -2,68 +2,56 @@
 
 #include "value/tuple.h"
 
-static tw_status append_word(tw_buffer *out, uint64_t word) {
-    uint64_t high_first = __builtin_bswap64(word);
-    return tw_buffer_append(out, &high_first, sizeof high_first);
-}
-
-static tw_status append_id(tw_buffer *out, tw_id id) {
-    TW_TRY(append_word(out, id.high));
-    return append_word(out, id.low);
-}
+static char *put_id(char *out, tw_id id) { return tw_order_put_word(tw_order_put_word(out, id.high), id.low); }
 
 /* Two zeros end it, and a zero within is followed by 0xFF. */
-static tw_status append_text(tw_buffer *out, tw_bytes text) {
-    for (const char *zero; text.size && (zero = memchr(text.data, 0, text.size)) != NULL;) {
-        size_t taken = (size_t)(zero - text.data) + 1;
-        TW_TRY(tw_buffer_append(out, text.data, taken));
-        TW_TRY(tw_buffer_append(out, "\xFF", 1));
+static char *put_text(char *out, tw_bytes text) {
+    while (text.size) {
+        const char *zero = memchr(text.data, 0, text.size);
+        size_t taken = zero ? (size_t)(zero - text.data) + 1 : text.size;
+        memcpy(out, text.data, taken);
+        out[taken] = (char)0xFF;
+        out += taken + (zero != NULL);
         text = (tw_bytes){text.data + taken, text.size - taken};
     }
-    TW_TRY(tw_buffer_append(out, text.data, text.size));
-    return tw_buffer_append(out, "\0", 2);
+    out[0] = out[1] = 0;
+    return out + 2;
 }
 
-static tw_status append_items(tw_buffer *out, tw_bytes tuple) {
+static char *put_items(char *out, tw_bytes tuple) {
     tw_tuple_cursor items = tw_tuple_open(tuple);
     for (tw_value item; tw_tuple_next(&items, &item);) {
-        TW_TRY(tw_order_key_append(out, &item));
+        out = tw_order_key_put(out, &item);
     }
-    return tw_buffer_append(out, "", 1);
+    *out = 0;
+    return out + 1;
 }
 
-tw_status tw_order_key_append(tw_buffer *out, const tw_value *value) {
-    TW_TRY(tw_buffer_append(out, &(char){(char)(1 + tw_kind_rank(value->kind))}, 1));
+char *tw_order_put_other(char *out, const tw_value *value) {
     switch (value->kind) {
     case TW_NONE:
     case TW_ERROR:
     case TW_PENDING:
-        return TW_OK;
+        return out;
     case TW_BOOL:
-        return tw_buffer_append(out, &value->as_bool, 1);
-    case TW_FLOAT:
-        return append_word(out, (uint64_t)(tw_float_rank(value->as_float + 0.0) ^ INT64_MIN));
+        *out = (char)value->as_bool;
+        return out + 1;
     case TW_POINTER:
-        return append_id(out, value->as_id);
+        return put_id(out, value->as_id);
     case TW_STR:
     case TW_BYTES:
-        return append_text(out, value->as_bytes);
+        return put_text(out, value->as_bytes);
     case TW_TUPLE:
-        return append_items(out, value->as_bytes);
+        return put_items(out, value->as_bytes);
     default:
-        return tw_is_view(value->kind) ? append_id(out, tw_id_hash_payload(value))
-                                       : append_word(out, (uint64_t)(value->as_int ^ INT64_MIN));
+        return put_id(out, tw_id_hash_payload(value));
     }
 }
 
-tw_status tw_ranked_append_value(tw_buffer *out, const tw_value *value) {
-    size_t start = out->size;
-    if (value->kind != TW_NONE) {
-        TW_TRY(tw_buffer_append(out, &(char){(char)value->kind}, 1));
-        TW_TRY(tw_is_view(value->kind) ? tw_buffer_append(out, value->as_bytes.data, value->as_bytes.size)
-                                       : tw_buffer_append(out, &value->as_id, tw_width_of(value->kind)));
-    }
-    return tw_buffer_append(out, &(uint32_t){(uint32_t)(out->size - start)}, sizeof(uint32_t));
+tw_status tw_order_key_append(tw_buffer *out, const tw_value *value) {
+    TW_TRY(tw_buffer_reserve(out, tw_order_key_room(value)));
+    out->size = (size_t)(tw_order_key_put(out->data + out->size, value) - out->data);
+    return TW_OK;
 }
 
 tw_bytes tw_ranked_key(tw_bytes ranked) {

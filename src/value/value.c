@@ -57,36 +57,6 @@ bool tw_value_same(const tw_value *left, const tw_value *right) {
     return tw_value_compare(left, right) == 0;
 }
 
-static tw_value read_fixed(tw_kind kind, const void *bytes) {
-    tw_value value = {.kind = kind};
-    switch (tw_storage_of(kind)) {
-    case TW_STORE_BYTE:
-        value.as_bool = *(const uint8_t *)bytes;
-        break;
-    case TW_STORE_WORD:
-        memcpy(&value.as_int, bytes, sizeof value.as_int);
-        break;
-    default:
-        memcpy(&value.as_id, bytes, sizeof value.as_id);
-    }
-    return value;
-}
-
-tw_value tw_cell_read(tw_kind kind, const void *cell) {
-    if (!tw_is_view(kind)) {
-        return read_fixed(kind, cell);
-    }
-    tw_bytes bytes = tw_view_bytes(cell);
-    if (tw_is_tagged(kind)) {
-        if (bytes.size == 0) {
-            return (tw_value){.kind = TW_NONE};
-        }
-        kind = (tw_kind)bytes.data[0];
-        bytes = (tw_bytes){bytes.data + 1, bytes.size - 1};
-    }
-    return tw_is_view(kind) ? (tw_value){.kind = kind, .as_bytes = bytes} : read_fixed(kind, bytes.data);
-}
-
 static tw_status write_view(tw_view *view, bool is_tagged, const tw_value *value, tw_arena *arena) {
     tw_bytes bytes =
         tw_is_view(value->kind) ? value->as_bytes : (tw_bytes){(const char *)&value->as_id, tw_width_of(value->kind)};

@@ -43,8 +43,30 @@ TW_INLINE int64_t tw_float_rank(double value) {
     return tw_flip_float_order((int64_t)tw_load_word(&value));
 }
 
-/* Reads one element of the `values` of a column of `kind`. The result may point into `cell`. */
-tw_value tw_cell_read(tw_kind kind, const void *cell);
+/* Reads one element of the `values` of a column of `kind`. The result may point into `cell`.
+ *
+ * The value is put together once, from whole words. Copying one that was written in parts would stall the processor. */
+static inline tw_value tw_cell_read(tw_kind kind, const void *cell) {
+    tw_bytes bytes = {cell, 0};
+    if (tw_is_view(kind)) {
+        bytes = tw_view_bytes(cell);
+        if (tw_is_tagged(kind)) {
+            if (bytes.size == 0) {
+                return (tw_value){.kind = TW_NONE};
+            }
+            kind = (tw_kind)bytes.data[0];
+            bytes = (tw_bytes){bytes.data + 1, bytes.size - 1};
+        }
+    }
+    tw_id words = {(uintptr_t)bytes.data, bytes.size};
+    tw_storage storage = tw_storage_of(kind);
+    if (storage != TW_STORE_VIEW) {
+        words.low = storage == TW_STORE_BYTE ? bytes.data[0] != 0 : tw_load_word(bytes.data);
+        words.high = storage == TW_STORE_ID ? tw_load_word(bytes.data + sizeof(uint64_t)) : 0;
+    }
+    return (tw_value){.kind = kind, .as_id = words};
+}
+
 /* Writes one, copying long bytes into `arena`. A column of `kind` accepts `value`, which is no mark. */
 TW_MUST_CHECK tw_status tw_cell_write(tw_kind kind, void *cell, const tw_value *value, tw_arena *arena);
 

@@ -78,6 +78,10 @@ def test_the_approximate_count_is_near():
     table = pw.debug.table_from_rows(pw.schema_from_types(n=int), [(n // 2,) for n in range(40000)])
     assert only(table, pw.reducers.count_distinct(table.n)) == 20000
     assert only(table, pw.reducers.count_distinct_approximate(table.n)) == pytest.approx(20000, rel=0.05)
+    small = pw.reducers.count_distinct_approximate(pw.this.n, precision=8)
+    assert only(table.filter(table.n < 256), small) == 256
+    estimates = {only(each, small) for each in (table, table.groupby(table.n).reduce(table.n))}
+    assert len(estimates) == 1 and estimates.pop() == pytest.approx(20000, rel=0.2)  # Whatever the order.
     with pytest.raises(ValueError, match="from 4 to 18"):
         pw.reducers.count_distinct_approximate(table.n, precision=19)
 
