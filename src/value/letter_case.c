@@ -233,7 +233,7 @@ TW_INLINE char *put_character(char *out, tw_bytes text, tw_bytes *rest, tw_case 
     if ((uint8_t)*start < 0xE0 && rest->size >= 2 && two_byte_letters[code_point].changed[wanted]) {
         tw_skip(rest, 2);
         *is_letter = two_byte_letters[code_point].has_case;
-        return mempcpy(out, &two_byte_letters[code_point].changed[wanted], 2);
+        return (char *)memcpy(out, &two_byte_letters[code_point].changed[wanted], 2) + 2;
     }
     code_point = tw_utf8_take(rest);
     if (is_in_caseless_block(code_point)) {

@@ -38,7 +38,7 @@ TW_INLINE tw_view tw_substring(tw_bytes text, size_t at, size_t size) {
 /* Copies such a part to `out`, scribbling on up to 16 bytes more, and returns its end. */
 TW_INLINE char *tw_put_substring(char *out, tw_bytes text, size_t at, size_t size) {
     if (size > TW_VIEW_INLINE_BYTES) {
-        return mempcpy(out, text.data + at, size);
+        return (char *)memcpy(out, text.data + at, size) + size;
     }
     tw_view part = tw_substring(text, at, size);
     tw_store_word(out, part.words[0]);
