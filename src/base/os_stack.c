@@ -21,6 +21,9 @@ static void find_bounds(void) {
         pthread_attr_getstack(&attributes, &floor, &size);
         pthread_attr_destroy(&attributes);
     }
+#elif defined(__APPLE__)
+    size = pthread_get_stacksize_np(pthread_self());
+    floor = (char *)pthread_get_stackaddr_np(pthread_self()) - size;
 #endif
     floor = floor ? floor : &has_keys; /* No frame lies within an empty range. */
     pthread_setspecific(floor_key, floor);
