@@ -7,7 +7,9 @@ add_library(thalweg_shared SHARED $<TARGET_OBJECTS:thalweg>)
 target_include_directories(thalweg_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(thalweg_shared PRIVATE $<TARGET_PROPERTY:thalweg,LINK_LIBRARIES>)
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-target_link_options(thalweg_shared PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions,--no-undefined)
+if(NOT APPLE)
+  target_link_options(thalweg_shared PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions,--no-undefined)
+endif()
 # Before 1.0, each minor version may change the interface.
 set_target_properties(thalweg_shared PROPERTIES
   OUTPUT_NAME thalweg EXPORT_NAME thalweg LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}

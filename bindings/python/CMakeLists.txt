@@ -6,7 +6,7 @@ target_link_libraries(_engine PRIVATE thalweg)
 
 include(CheckLinkerFlag)
 # Loading the shared C++ library takes longer than all the rest of the import, and little of it is used.
-check_linker_flag(CXX -static-libstdc++ links_libstdcxx_statically)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" links_libstdcxx_statically)
 if(links_libstdcxx_statically AND NOT THALWEG_SANITIZE)
   target_link_options(_engine PRIVATE -static-libstdc++ -static-libgcc)
 endif()
