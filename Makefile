@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo docs test test-long lint format clean stored-format
+.PHONY: all demo docs wheel test test-long lint format clean stored-format
 all: .venv/.thalweg
 
 demo: all
@@ -30,7 +30,7 @@ clean:
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	@touch $@
 
-.venv/.build-tools .venv/.check-tools: .venv/.%: .venv/.created pyproject.toml
+.venv/.build-tools .venv/.check-tools .venv/.wheel-tools: .venv/.%: .venv/.created pyproject.toml
 	$(BIN)/python -m pip install --quiet --group $*
 	@touch $@
 
@@ -50,6 +50,27 @@ endif
 
 TOOLS := .venv/.build-tools .venv/.check-tools
 
+# The wheel. It runs on no older glibc than it was linked to, and conda-forge has compilers that link to an old one.
+
+ifneq ($(shell command -v micromamba),)
+MANYLINUX := $(CURDIR)/.venv/manylinux
+# These compilers do not look in /usr/include, which has xxhash.h and Debian's pyconfig.h. Without GCC's own specs, they
+# would have the extension look for libraries in their folder.
+MANYLINUX_COMPILERS := CC=$(MANYLINUX)/bin/gcc CXX=$(MANYLINUX)/bin/g++ CFLAGS='-idirafter /usr/include' LDFLAGS=-specs=builtin.specs
+
+wheel: .venv/.manylinux
+.venv/.manylinux: .venv/.created
+	micromamba create --quiet --yes --prefix $(MANYLINUX) --channel conda-forge \
+		gxx=14 sysroot_linux-$(patsubst x86_%,%,$(shell uname -m))=2.28
+	@touch $@
+endif
+
+wheel: .venv/.build-tools .venv/.wheel-tools
+	rm -rf dist build/unrepaired
+	$(MANYLINUX_COMPILERS) $(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation \
+		--config-settings build-dir=build/manylinux --wheel-dir build/unrepaired .
+	$(BIN)/auditwheel repair --only-plat --wheel-dir dist build/unrepaired/*.whl
+
 # Builds for checks, each in build/<name>
 
 SANITIZE_address := address,undefined
@@ -59,7 +80,13 @@ build/%/build.ninja: | $(TOOLS)
 	$(BIN)/cmake -S . -B $(@D) -G Ninja --log-level=WARNING -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DTHALWEG_TESTS=ON \
 		-DTHALWEG_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python -DTHALWEG_SANITIZE=$(SANITIZE_$*)
 
-BUILDS := build-plain build-address build-thread
+build/arm64/build.ninja: | .venv/.build-tools
+	scripts/install-system-packages g++-aarch64-linux-gnu qemu-user
+	scripts/unpack-arm64-packages $(@D)/root libcmocka-dev libpq5 librdkafka1 libsqlite3-0 libstdc++6 zlib1g
+	$(BIN)/cmake -S . -B $(@D) -G Ninja --log-level=WARNING -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DTHALWEG_TESTS=ON \
+		--toolchain cmake/arm64.cmake
+
+BUILDS := build-plain build-address build-thread build-arm64
 $(BUILDS): build-%: build/%/build.ninja
 	$(BIN)/cmake --build build/$* -- --quiet
 
@@ -123,7 +150,7 @@ RUNTIME_thread := libtsan.so
 C_SUITES := test-c-plain test-c-address test-c-thread
 SANITIZED_RANDOM_PLANS := test-random-plans-address test-random-plans-thread
 SUITES := $(C_SUITES) test-c-library test-python test-random-plans $(SANITIZED_RANDOM_PLANS)
-.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-installs test-models
+.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-arm64 test-c-arm64 test-installs test-models
 
 test: $(TOOLS) .venv/.s3-server
 	@$(BIN)/python scripts/run_checks.py $(LINTERS) $(SUITES)
@@ -132,7 +159,9 @@ test-long: $(TOOLS)
 	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 PLAIN_CASES= SANITIZED_CASES= SAMPLE_address= SAMPLE_thread= \
 		$(BIN)/python scripts/run_checks.py test-installs test-models test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
 
-$(C_SUITES): test-c-%: build-%
+test-arm64: test-c-arm64
+
+$(C_SUITES) test-c-arm64: test-c-%: build-%
 	$(FIXED_ADDRESSES) $(BIN)/ctest --test-dir build/$* --parallel "$$(nproc)" --timeout $$((300 * $${THALWEG_TEST_SCALE:-1})) --no-tests=error \
 		$(SKIPPED_$*:%=--exclude-regex %) --output-on-failure --output-junit $(REPORT)
 
@@ -143,7 +172,7 @@ test-c-library: build-plain
 test-python: all $(TOOLS) .venv/.s3-server
 	$(PYTEST) --numprocesses=4 --dist=loadfile --ignore=tests/random_plans
 
-test-installs: $(TOOLS)
+test-installs: wheel $(TOOLS)
 	$(PYTEST) -m installs tests/project/test_installs.py
 
 # In an environment of its own, since these packages are large and slow to import.
