@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from usearch.index import Index, Matches
 
+from thalweg._engine import core_count
 from thalweg.stdlib.indexing._guides import NO_SLOT, as_matrix, rounded
 
 _METRICS = {"cosine": "cos", "euclidean": "l2sq", "dot": "ip"}
@@ -61,4 +61,4 @@ class UsearchGuide:
 
 
 def _threads_for(row_count: int) -> int:
-    return min(1 + row_count // _ROWS_PER_THREAD, len(os.sched_getaffinity(0)))
+    return min(1 + row_count // _ROWS_PER_THREAD, core_count())
