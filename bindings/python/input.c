@@ -220,11 +220,43 @@ static PyObject *push_dict(const twpy_input *self, PyObject *given, PyObject *bl
 static PyObject *push(twpy_input *self, PyObject *args) {
     PyObject *given;
     int is_retraction;
-    twpy_pointer *key = NULL;
-    if (!PyArg_ParseTuple(args, "O!p|O!", &PyDict_Type, &given, &is_retraction, twpy_pointer_type, &key)) {
+    return PyArg_ParseTuple(args, "O!p", &PyDict_Type, &given, &is_retraction)
+               ? push_dict(self, given, NULL, (tw_change){.is_retraction = is_retraction}, false)
+               : NULL;
+}
+
+/* `change` is a tuple of the id, 1 or -1, and a value for each field. */
+static bool push_tuple(const twpy_input *self, PyObject *change, row *cells) {
+    PyObject *key = PyTuple_Size(change) == 2 + (Py_ssize_t)self->fields.count ? PyTuple_GetItem(change, 0) : NULL;
+    if (!key || !Py_IS_TYPE(key, twpy_pointer_type)) {
+        PyErr_SetString(PyExc_TypeError, "expected a tuple of an id, a diff and the fields");
+        return false;
+    }
+    for (uint32_t index = 0; index < self->fields.count; index++) {
+        cells->objects[index] = PyTuple_GetItem(change, 2 + (Py_ssize_t)index);
+    }
+    long diff = PyLong_AsLong(PyTuple_GetItem(change, 1));
+    PyObject *result =
+        PyErr_Occurred() ? NULL : push_row(self, cells, (tw_change){NULL, diff < 0, ((twpy_pointer *)key)->id});
+    twpy_room_release(&cells->room);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+static PyObject *push_scripted(twpy_input *self, PyObject *changes) {
+    row cells;
+    if (!row_init(&cells, self)) {
         return NULL;
     }
-    return push_dict(self, given, NULL, (tw_change){NULL, is_retraction, key ? key->id : (tw_id){0}}, false);
+    PyObject *iterator = PyObject_GetIter(changes);
+    for (bool goes_on = iterator != NULL; goes_on;) {
+        PyObject *change = PyIter_Next(iterator);
+        goes_on = change && push_tuple(self, change, &cells);
+        Py_XDECREF(change);
+    }
+    Py_XDECREF(iterator);
+    row_reset(&cells);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *push_or_raise(twpy_input *self, PyObject *args) {
@@ -423,6 +455,7 @@ static void destroy(twpy_input *self) {
 
 static PyMethodDef methods[] = {
     {"push", TWPY_METHOD(push), METH_VARARGS, NULL},
+    {"push_scripted", TWPY_METHOD(push_scripted), METH_O, NULL},
     {"push_with_blanks", TWPY_METHOD(push_with_blanks), METH_VARARGS, NULL},
     {"push_or_raise", TWPY_METHOD(push_or_raise), METH_VARARGS, NULL},
     {"hurry", TWPY_METHOD(hurry), METH_NOARGS, NULL},

@@ -7,8 +7,8 @@
 typedef struct subscriber {
     twpy_plan *plan;
     PyObject *on_change, *on_time_end, *on_end;
-    bool waits_for_end, has_enough; /* One that waits may say that it has enough, by returning True. */
-    PyObject *blank_row;            /* Copying a dict is quicker than growing one. */
+    bool has_enough;     /* One that takes whole chunks says so by returning True. */
+    PyObject *blank_row; /* Copying a dict is quicker than growing one. */
     PyObject *names[];
 } subscriber;
 
@@ -33,7 +33,6 @@ static tw_status report_change(subscriber *self, const tw_chunk *chunk, uint32_t
     PyObject *flag = is_added ? Py_True : Py_False;
     PyObject *result = cells ? PyObject_CallFunctionObjArgs(self->on_change, key, cells, time, flag, NULL) : NULL;
     tw_status status = result ? TW_OK : twpy_plan_catch(self->plan);
-    self->has_enough |= self->waits_for_end && result == Py_True;
     Py_XDECREF(key);
     Py_XDECREF(cells);
     Py_XDECREF(result);
@@ -45,7 +44,7 @@ static tw_status on_chunk(void *context, const tw_chunk *chunk, uint64_t time) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *stamp = PyLong_FromUnsignedLongLong(time);
     tw_status status = stamp ? TW_OK : twpy_plan_catch(self->plan);
-    for (uint32_t row = 0; status == TW_OK && !self->has_enough && row < chunk->row_count; row++) {
+    for (uint32_t row = 0; status == TW_OK && row < chunk->row_count; row++) {
         int64_t weight = chunk->weights ? chunk->weights[row] : 1;
         for (int64_t copies = weight < 0 ? -weight : weight; status == TW_OK && copies; copies--) {
             status = report_change(self, chunk, row, stamp, weight > 0);
@@ -108,18 +107,15 @@ PyObject *twpy_subscribe(twpy_plan *self, PyObject *args) {
     tw_table *table;
     PyObject *callbacks;
     int wants_errors;
-    int waits_for_end = false;
     const char *message_name = NULL;
     twpy_array sort_by = TWPY_ARRAY(uint32_t, twpy_parse_position);
-    if (!PyArg_ParseTuple(args, "O&O!pO&|pz", twpy_parse_table, &table, &PyTuple_Type, &callbacks, &wants_errors,
-                          twpy_parse_list, &sort_by, &waits_for_end, &message_name)) {
+    if (!PyArg_ParseTuple(args, "O&O!pO&|z", twpy_parse_table, &table, &PyTuple_Type, &callbacks, &wants_errors,
+                          twpy_parse_list, &sort_by, &message_name)) {
         return NULL;
     }
     PyObject *result = NULL;
     subscriber *context = create_subscriber(self, table, callbacks, message_name);
     if (context) {
-        context->waits_for_end = waits_for_end;
-        context->has_enough = false;
         tw_subscriber definition = {
             .on_chunk = context->on_change == Py_None ? NULL : on_chunk,
             .on_commit = context->on_time_end == Py_None ? NULL : on_commit,
@@ -127,7 +123,6 @@ PyObject *twpy_subscribe(twpy_plan *self, PyObject *args) {
             .context = context,
             .wants_ids = context->on_change != Py_None,
             .wants_errors = wants_errors,
-            .waits_for_end = waits_for_end,
             .wants_messages = message_name != NULL,
             .sort_by = sort_by.items,
             .sort_by_count = sort_by.count,
@@ -140,22 +135,22 @@ PyObject *twpy_subscribe(twpy_plan *self, PyObject *args) {
 
 /* Whole chunks */
 
-static PyObject *describe_chunk(const tw_chunk *chunk) {
+static PyObject *describe_chunk(const tw_chunk *chunk, unsigned long long time) {
     PyObject *columns = twpy_chunk_to_python(chunk);
-    Py_ssize_t count = chunk->row_count;
-    return columns ? Py_BuildValue("Ny#y#", columns, chunk->columns[TW_ID].values, count * (Py_ssize_t)sizeof(tw_id),
-                                   chunk->weights ? (const char *)chunk->weights : NULL,
-                                   count * (Py_ssize_t)sizeof(int64_t))
-                   : NULL;
+    Py_ssize_t weight_bytes = chunk->row_count * (Py_ssize_t)sizeof *chunk->weights;
+    return columns ? Py_BuildValue("Ny#K", columns, (const char *)chunk->weights, weight_bytes, time) : NULL;
 }
 
 static tw_status pass_chunk(void *context, const tw_chunk *chunk, uint64_t time) {
-    (void)time;
-    const subscriber *self = context;
+    subscriber *self = context;
+    if (self->has_enough) {
+        return TW_OK;
+    }
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *arguments = describe_chunk(chunk);
-    tw_status status =
-        twpy_plan_outcome(self->plan, arguments ? PyObject_CallObject(self->on_change, arguments) : NULL);
+    PyObject *arguments = describe_chunk(chunk, time);
+    PyObject *result = arguments ? PyObject_CallObject(self->on_change, arguments) : NULL;
+    self->has_enough = result == Py_True;
+    tw_status status = twpy_plan_outcome(self->plan, result);
     Py_XDECREF(arguments);
     PyGILState_Release(gil);
     return status;
@@ -164,14 +159,27 @@ static tw_status pass_chunk(void *context, const tw_chunk *chunk, uint64_t time)
 PyObject *twpy_subscribe_chunks(twpy_plan *self, PyObject *args) {
     tw_table *table;
     PyObject *function;
-    if (!PyArg_ParseTuple(args, "O&O", twpy_parse_table, &table, &function)) {
+    int waits_for_end;
+    twpy_array sort_by = TWPY_ARRAY(uint32_t, twpy_parse_position);
+    if (!PyArg_ParseTuple(args, "O&OO&p", twpy_parse_table, &table, &function, twpy_parse_list, &sort_by,
+                          &waits_for_end)) {
         return NULL;
     }
+    PyObject *result = NULL;
     subscriber *context = twpy_plan_keep(self, sizeof *context, function);
-    if (!context) {
-        return NULL;
+    if (context) {
+        *context = (subscriber){.plan = self, .on_change = function};
+        tw_subscriber definition = {
+            .on_chunk = pass_chunk,
+            .context = context,
+            .wants_ids = true,
+            .wants_errors = true,
+            .waits_for_end = waits_for_end,
+            .sort_by = sort_by.items,
+            .sort_by_count = sort_by.count,
+        };
+        result = twpy_wrap_sink(self, tw_subscribe(table, &definition));
     }
-    *context = (subscriber){.plan = self, .on_change = function};
-    tw_subscriber definition = {.on_chunk = pass_chunk, .context = context, .wants_ids = true, .wants_errors = true};
-    return twpy_wrap_sink(self, tw_subscribe(table, &definition));
+    twpy_array_reset(&sort_by);
+    return result;
 }

@@ -9,5 +9,10 @@ if TYPE_CHECKING:
 
 def as_columns(lines: Sequence[Sequence[str]]) -> str:
     """The cells, aligned to the left and parted by bars."""
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    return "\n".join(" | ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return side_by_side(list(zip(*lines, strict=True)) or [[""] * len(lines)])
+
+
+def side_by_side(columns: Sequence[Sequence[str]]) -> str:
+    """As `as_columns`, given the cells of each column."""
+    template = "".join(f"%-{max(map(len, cells))}s | " for cells in columns[:-1]) + "%s"
+    return "\n".join([(template % line).rstrip() for line in zip(*columns, strict=True)])

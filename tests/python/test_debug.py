@@ -5,10 +5,13 @@ import typing
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import thalweg as pw
 from helpers import T, follow, ids, rows
+from thalweg.debug._pandas import MANY_ROWS
 from thalweg.debug._results import compute_changes
 
 
@@ -23,6 +26,8 @@ from thalweg.debug._results import compute_changes
         ("1 1_0", str, ["1", "1_0"]),
         ("1.0 9007199254740993", int, [1, 2**53 + 1]),
         ("1 9223372036854775808", str, ["1", "9223372036854775808"]),
+        ("-9223372036854775808 9223372036854775807", int, [-(2**63), 2**63 - 1]),
+        ("0.5 9223372036854775808", str, ["0.5", "9223372036854775808"]),
         ("None", None, [None]),
         ("", typing.Any, []),
     ],
@@ -46,6 +51,30 @@ def test_markdown_labels(text):
 @pytest.mark.parametrize("text", ["| city | n |\n| New York | 1 |", "city | n\n:--- | ---:\nNew York | 1"])
 def test_cells_between_drawn_lines_keep_their_spaces(text):
     assert rows(T(text)) == [("New York", 1)]
+
+
+def test_markdown_rows_may_be_ragged_and_mix_separators():
+    assert rows(T("a b|c\n1 |\t| x\n2\n3  4 | y")) == [(1, None, "x"), (2, None, None), (3, 4, "y")]
+
+
+def test_tables_share_a_universe_if_their_changes_are_alike_in_any_order():
+    one, same = (
+        T("id | a | __time__\n1 | 5 | 2\n2 | 6 | 4\n3 | 7 | 4"),
+        T("id | b | __time__\n3 | 0 | 4\n2 | 9 | 4\n1 | 8 | 2"),
+    )
+    assert rows(one.with_columns(same.b)) == [(5, 8), (6, 9), (7, 0)]
+    other = T("id | b | __time__\n1 | 8 | 4\n2 | 9 | 2\n3 | 0 | 4")
+    assert other._node.universe is not one._node.universe
+
+
+def test_results_are_in_the_order_of_ids_however_many_commits_made_them():
+    schema = pw.schema_from_types(n=int)
+    at_once = pw.debug.table_from_rows(schema, [(n,) for n in range(3000)])
+    changes = [(n, 2 * (n % 3), 1) for n in range(3001)] + [(3000, 6, -1)]
+    keys, columns = pw.debug.table_to_dicts(at_once)
+    assert len(keys) == 3000
+    assert keys == sorted(keys) == list(columns["n"])
+    assert pw.debug.table_to_dicts(pw.debug.table_from_rows(schema, changes, is_stream=True)) == (keys, columns)
 
 
 def test_times():
@@ -114,6 +143,24 @@ def test_parquet_both_ways(tmp_path):
     pw.debug.table_to_parquet(pw.debug.table_from_rows(schema, written), tmp_path / "t.parquet")
     read = pw.debug.table_from_parquet(tmp_path / "t.parquet")
     assert rows(read) == [(2**53 + 1, ("x",), noon, "[1]"), (None, (), noon, '"y"')]
+
+
+def test_a_long_parquet_file_reads_as_a_short_one_does(tmp_path):
+    short = pa.table(
+        {
+            "n": pa.array([1, 2, 3], pa.int32()),
+            "gap": [2**53 + 1, None, 0],
+            "x": [0.5, None, 2.0],
+            "text": ["é", "", None],
+            "at": pa.array([1, None, 3], pa.timestamp("us", "Europe/Lisbon")),
+        }
+    )
+    pyarrow.parquet.write_table(short, tmp_path / "short")
+    pyarrow.parquet.write_table(short.take(np.arange(MANY_ROWS) % 3), tmp_path / "long")
+    few, many = pw.debug.table_from_parquet(tmp_path / "short"), pw.debug.table_from_parquet(tmp_path / "long")
+    assert type(many._node) is not type(few._node)
+    assert many.typehints() == few.typehints()
+    assert pw.debug.table_to_dicts(many.intersect(few)) == pw.debug.table_to_dicts(few)
 
 
 def test_stream_generator():
@@ -190,6 +237,7 @@ def test_printing_a_few_rows_brings_only_those_to_python():
         (lambda: T("a | __diff__\n1 | 2"), ValueError, "1 or -1"),
         (lambda: T("a\n1\n2 3"), ValueError, "more cells"),
         (lambda: rows(T("  | a\n1 | 1\n1 | 2")), KeyError, "several rows"),
+        (lambda: pw.debug.table_to_pandas(T("  | a\n1 | 1\n2 | 1\n1 | 1")), KeyError, "several rows"),
         (lambda: rows(pw.io.plaintext.read("anywhere")), ValueError, 'mode="static"'),
     ],
 )

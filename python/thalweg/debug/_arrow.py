@@ -8,12 +8,12 @@ from thalweg import _engine
 from thalweg._arrow import schema_from_arrow, take_arrow
 from thalweg._caller import no_such_column
 from thalweg._graph import terms
-from thalweg._graph.lower import Frame, nodes_behind
+from thalweg._graph.lower import Frame
 from thalweg._graph.nodes import Source
 from thalweg._graph.universe import Universe
-from thalweg._run import execute
 from thalweg._schema import as_schema
 from thalweg._table.table import Table
+from thalweg.debug._results import compute_alone
 from thalweg.debug._universes import universe_of_positions
 from thalweg.io._sinks import TableSink
 from thalweg.io._sources import dtypes_of
@@ -99,19 +99,7 @@ class _Collection(TableSink):
         self.take = lowering.plan.collect_arrow(frame.table)
 
 
-def compute_alone(sink: TableSink) -> None:
-    """Runs what `sink` depends on, to the end."""
-    for node in nodes_behind([sink]):
-        if node.never_ends:
-            label = f" {node._label}" if hasattr(node, "_label") else ""
-            raise ValueError(
-                f"the source{label} at {node.origin} never ends, so there is no final table. "
-                'Read it with mode="static", or follow its changes with pw.start or pw.io.subscribe'
-            )
-    execute([sink], debug=True)
-
-
 def table_to_arrow(table: Table) -> _engine.ArrowData:
     sink = _Collection(table, None)
-    compute_alone(sink)
+    compute_alone([sink], {})
     return sink.take()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _NONE = frozenset(["", "None", "NaN", "nan", "NA", "NULL"])
 _BOOLS = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 _RULE = re.compile(r"(?=.*--)[-:|\s]+")
+_TO_NINES = str.maketrans("012345678", "999999999")
 
 
 def table_from_markdown(
@@ -62,39 +63,44 @@ def table_from_markdown(
 
 
 def parse_markdown(text: str, schema: type | None, split_on_whitespace: bool = True) -> Cells:
-    header, *rows = _split(text, split_on_whitespace)
-    if rows and len(rows[0]) == len(header) + 1:
+    header_line, *lines = _barred_lines(text, split_on_whitespace)
+    header = [name.strip() for name in header_line.split("|")]
+    widths = [line.count("|") + 1 for line in lines]
+    if lines and widths[0] == len(header) + 1:
         header = ["", *header]
     if header == ["", ""]:  # A lone bar: labels, and no columns.
-        header, rows = [""], [row[:1] for row in rows]
+        header, lines, widths = [""], [line.partition("|")[0] for line in lines], [1] * len(lines)
     header = [name or "id" for name in header]
     if len(set(header)) < len(header):
         raise ValueError(f"the header repeats a name: {' | '.join(header)}")
-    for row in rows:
-        if len(row) > len(header):
-            raise ValueError(f"the row {' | '.join(row)!r} has more cells than the header")
+    for position, width in enumerate(widths):
+        if width > len(header):
+            row = " | ".join(cell.strip() for cell in lines[position].split("|"))
+            raise ValueError(f"the row {row!r} has more cells than the header")
+        if width < len(header):
+            lines[position] += "|" * (len(header) - width)
 
+    texts = list(map(str.strip, "|".join(lines).split("|"))) if lines else []
     dtypes = {} if schema is None else dtypes_of(as_schema(schema))
-    cells = {
-        name: _parse(name, [row[index] if index < len(row) else "" for row in rows], dtypes.get(name))
-        for index, name in enumerate(header)
-    }
+    cells = {name: _parse(name, texts[index :: len(header)], dtypes.get(name)) for index, name in enumerate(header)}
     labels = cells.pop("id", None)
-    return cells, len(rows), labels
+    return cells, len(lines), labels
 
 
-def _split(text: str, on_whitespace: bool) -> list[list[str]]:
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
+def _barred_lines(text: str, on_whitespace: bool) -> list[str]:
+    """The header and the rows, with a bar between each two cells and nowhere else."""
+    lines = list(filter(None, map(str.strip, text.split("\n"))))
     if not lines:
         raise ValueError("a table needs at least a header")
     if len(lines) > 1 and "|" in lines[1] and _RULE.fullmatch(lines[1]):
         del lines[1]
         on_whitespace = False
     if all(len(line) > 1 and line[0] == line[-1] == "|" for line in lines):
-        lines = [line[1:-1].strip() for line in lines]
-        on_whitespace = False
-    separator = re.compile(r"\s*\|\s*|\s+" if on_whitespace else r"\s*\|\s*")
-    return [separator.split(line) for line in lines]
+        return [line[1:-1] for line in lines]
+    if not on_whitespace:
+        return lines
+    singly_spaced = "\n".join(map(" ".join, map(str.split, lines)))
+    return singly_spaced.replace(" |", "|").replace("| ", "|").replace(" ", "|").split("\n")
 
 
 def _parse(name: str, texts: list[str], declared: _dtype.DType | None) -> list[Any]:
@@ -102,14 +108,13 @@ def _parse(name: str, texts: list[str], declared: _dtype.DType | None) -> list[A
     if name == TIME and all(map(str.isdecimal, texts)):  # The time at which input ends is too large for a cell.
         return list(map(int, texts))
     absent = _NONE - {"NaN", "nan"} if declared == _dtype.FLOAT else _NONE
-    present = {text for text in texts if text not in absent}
+    present = [text for text in texts if text not in absent]
     read = _reader_for(declared.required()) if declared else None
     read = read or _narrowest_reader(present, keeps_floats=bool(declared and declared.required() == _dtype.FLOAT))
     try:
-        values = {text: read(text) for text in present}
+        return [None if text in absent else read(text) for text in texts]
     except ValueError as error:
         raise ValueError(f"column {name!r} is of type {declared}: {error}") from None
-    return [values.get(text) for text in texts]
 
 
 def _reader_for(dtype: _dtype.DType) -> Callable[[str], object] | None:
@@ -121,13 +126,19 @@ def _reader_for(dtype: _dtype.DType) -> Callable[[str], object] | None:
     return str.encode if dtype == _dtype.BYTES else None
 
 
-def _narrowest_reader(texts: set[str], keeps_floats: bool) -> Callable[[str], object]:
-    if all(map(is_int, texts)):
+def _narrowest_reader(texts: list[str], keeps_floats: bool) -> Callable[[str], object]:
+    # What is a number with nines for its digits is one with any digits, and a column has few such shapes.
+    shapes = {*"\n".join(texts).translate(_TO_NINES).split("\n")}
+
+    def are_all(test: Callable[[str], bool]) -> bool:
+        return all(map(test, shapes)) or all(map(test, texts))
+
+    if are_all(is_int):
         return int
-    if keeps_floats and all(text.lstrip("+-").isdecimal() or is_float(text) for text in texts):
+    if keeps_floats and are_all(lambda text: text.lstrip("+-").isdecimal() or is_float(text)):
         return float
-    if not all(map(is_float, texts)):
-        return _BOOLS.__getitem__ if texts <= _BOOLS.keys() else str
+    if not are_all(is_float):
+        return _BOOLS.__getitem__ if all(text in _BOOLS for text in texts) else str
     if not all(is_int(text) or _is_whole(float(text)) for text in texts):
         return float
     return lambda text: int(text) if is_int(text) else int(float(text))

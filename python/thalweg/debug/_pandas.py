@@ -8,11 +8,9 @@ from thalweg import _dtype
 from thalweg._arrow import schema_from_arrow, take_arrow
 from thalweg._optional import import_extra
 from thalweg._schema import as_schema
-from thalweg.debug._arrow import compute_alone, table_from_arrow
-from thalweg.debug._results import final_rows
+from thalweg.debug._arrow import table_from_arrow
+from thalweg.debug._results import compute_by_id
 from thalweg.debug._scripted import DIFF, SHARD, TIME, table_from_cells
-from thalweg.debug._universes import universe_of_positions
-from thalweg.io._sinks import TableSink
 from thalweg.io._sources import dtypes_of
 
 TYPE_CHECKING = False
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from thalweg._graph.lower import Frame, Lowering
     from thalweg._table.table import Table
     from thalweg.debug._scripted import Cells
 
@@ -35,6 +32,9 @@ _PANDAS_TYPES = {
     _dtype.FLOAT.optional(): "float64",
     _dtype.ANY: "object",
 }
+
+# How their names start.
+_PLAIN_ARROW_TYPES = ("bool", "int", "float", "double", "string", "large_string", "timestamp", "duration")
 
 MANY_ROWS = 10_000  # From here on, going through Arrow repays importing pyarrow.
 
@@ -63,12 +63,8 @@ def table_from_pandas(
     )
     if is_long_list and (table := _by_way_of_arrow(df, schema)) is not None:
         return table
-    table = table_from_cells(
-        parse_frame(df, schema), id_from, unsafe_trusted_ids, schema, shares_universe=not _new_universe
-    )
-    if is_long_list:
-        table._node.universe = universe_of_positions(len(df))
-    return table
+    cells = parse_frame(df, schema)
+    return table_from_cells(cells, id_from, unsafe_trusted_ids, schema, shares_universe=not _new_universe)
 
 
 def _by_way_of_arrow(df: pd.DataFrame, schema: type | None) -> Table | None:
@@ -87,13 +83,16 @@ def _by_way_of_arrow(df: pd.DataFrame, schema: type | None) -> Table | None:
 
 
 def _is_plain(column: pd.Series[Any]) -> bool:
+    import pandas as pd
     from pandas.api.types import infer_dtype
 
-    if column.dtype == object:
-        return infer_dtype(column) == "string" and bool(column.count())
-    is_simple = column.dtype.kind in "bifmM" or infer_dtype(column) == "string"
-    is_exotic = any(word in str(column.dtype) for word in ("Sparse", "[pyarrow]", "float128"))
-    return is_simple and not is_exotic and bool(column.count())
+    if isinstance(column.dtype, pd.ArrowDtype):
+        is_plain = str(column.dtype.pyarrow_dtype).startswith(_PLAIN_ARROW_TYPES)
+    elif any(word in str(column.dtype) for word in ("Sparse", "float128")):
+        is_plain = False
+    else:
+        is_plain = column.dtype.kind in "bifmM" or infer_dtype(column) == "string"
+    return is_plain and bool(column.count())
 
 
 def _is_positional(df: pd.DataFrame) -> bool:
@@ -115,53 +114,22 @@ def parse_frame(df: pd.DataFrame, schema: type | None) -> Cells:
 
 
 def _values(column: pd.Series[Any], declared: _dtype.DType | None) -> list[Any]:
-    if declared == _dtype.FLOAT:
-        return column.tolist()
-    values = [None if is_missing else value for value, is_missing in zip(column.tolist(), column.isna(), strict=True)]
+    import pandas as pd
+
+    is_arrow = isinstance(column.array, pd.arrays.ArrowExtensionArray) and column.dtype.kind not in "mM"
+    # pandas would convert Arrow's cells one at a time.
+    values = column.array.__arrow_array__().to_pylist() if is_arrow and declared != _dtype.FLOAT else column.tolist()
+    if declared != _dtype.FLOAT:
+        for position in column.isna().to_numpy(bool).nonzero()[0].tolist():
+            values[position] = None
     if declared == _dtype.INT.optional():  # pandas makes floats of ints that have gaps.
         return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
     return values
 
 
-class _Columns(TableSink):
-    """Keeps every change, column by column, with the id first."""
-
-    def __init__(self, table: Table) -> None:
-        super().__init__(table, None, shows_all=True)
-        self._columns: list[list[Any]] = [[] for _ in range(1 + len(self.input.columns))]
-        self._id_bytes = bytearray()
-        self._weights: list[int] = []
-
-    def build(self, lowering: Lowering, frame: Frame) -> None:
-        lowering.plan.subscribe_chunks(frame.table, self._record)
-
-    def _record(self, columns: tuple[list[Any], ...], id_bytes: bytes, weights: bytes | None) -> None:
-        for kept, cells in zip(self._columns, columns, strict=True):
-            kept += cells
-        self._id_bytes += id_bytes
-        self._weights += [1] * len(columns[0]) if weights is None else memoryview(weights).cast("q")
-
-    def final(self) -> list[list[Any]]:
-        """The rows that the changes add up to, in the order of their ids."""
-        import numpy as np
-
-        high_words = np.frombuffer(self._id_bytes, np.uint64)[1::2]
-        order = np.argsort(high_words)
-        if {*self._weights} <= {1} and np.diff(high_words[order]).all():
-            return [np.fromiter(cells, object, len(cells))[order].tolist() for cells in self._columns]
-        changes = [
-            (key, tuple(row), 0, 1 if weight > 0 else -1)
-            for weight, key, *row in zip(self._weights, *self._columns, strict=True)
-            for _ in range(abs(weight))
-        ]
-        rows = [(key, *row) for key, row in sorted(final_rows(changes, {}).items(), key=lambda row: row[0])]
-        return [[row[position] for row in rows] for position in range(len(self._columns))]
-
-
 def table_to_pandas(table: Table, *, include_id: bool = True) -> pd.DataFrame:
     """Compute a table as a frame, in the order of the rows' ids, which are its index if `include_id`."""
-    compute_alone(sink := _Columns(table))
-    ids, *columns = sink.final()
+    ids, *columns = compute_by_id(table, {})
     dtypes = {name: column.dtype for name, column in table._columns.items()}
     return frame_of(ids, dict(zip(dtypes, columns, strict=True)), dtypes, include_id)
 

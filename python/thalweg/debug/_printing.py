@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from types import NoneType
+
 from thalweg import _team
 from thalweg._engine import Pointer
 from thalweg._json import Json
-from thalweg._layout import as_columns
-from thalweg.debug._results import compute_changes, final_rows
+from thalweg._layout import side_by_side
+from thalweg.debug._columns import order_of
+from thalweg.debug._results import compute_changes
 from thalweg.debug._scripted import DIFF, TIME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from thalweg._table.table import Table
-    from thalweg.debug._results import Row
+    from thalweg.debug._results import Columns
 
 
 def compute_and_print(
@@ -38,8 +41,9 @@ def compute_and_print(
     if _team.follows():
         return
     for table, changes in zip(tables, compute_changes(tables, kwargs, n_rows), strict=True):
-        rows = _ordered(list(final_rows(changes, kwargs).items()), lambda row: row)
-        _print(list(table._columns), rows[:n_rows], include_id, short_pointers)
+        ids, *columns = changes.final(kwargs)
+        shown = _order_by([*columns, ids])[:n_rows]
+        _print(list(table._columns), [ids, *columns], shown, include_id, short_pointers)
 
 
 def compute_and_print_update_stream(
@@ -49,16 +53,26 @@ def compute_and_print_update_stream(
     if _team.follows():
         return
     for table, changes in zip(tables, compute_changes(tables, kwargs), strict=True):
-        rows = _ordered([(key, (*row, time, diff)) for key, row, time, diff in changes], lambda row: row[-2:] + row)
-        _print([*table._columns, TIME, DIFF], rows[:n_rows], include_id, short_pointers)
+        ids, *columns = changes.columns
+        stamps = [changes.times, changes.diffs]
+        shown = _order_by([*stamps, *columns, ids])[:n_rows]
+        _print([*table._columns, TIME, DIFF], [ids, *columns, *stamps], shown, include_id, short_pointers)
 
 
-def _ordered(rows: list[tuple[Pointer, Row]], sort_key: Callable[[Row], Row]) -> list[tuple[Pointer, Row]]:
-    """The rows by value, with None first, and then by id; or as they are, if their values cannot be compared."""
+def _order_by(columns: Columns) -> Sequence[int]:
+    """The rows' positions by value, with None first; or as they are, if their values cannot be compared."""
     try:
-        return sorted(rows, key=lambda row: (*map(_comparable, sort_key(row[1])), row[0]))
+        return order_of(list(zip(*map(_sort_keys, columns), strict=True)))
     except (TypeError, ValueError):
-        return rows
+        return range(len(columns[0]))
+
+
+def _sort_keys(cells: list[Any]) -> Iterable[object]:
+    return map(_comparable, cells) if _holds_any(cells, NoneType, Json) else cells
+
+
+def _holds_any(cells: list[Any], *classes: type) -> bool:
+    return any(issubclass(found, classes) for found in set(map(type, cells)))
 
 
 def _comparable(cell: object) -> object:
@@ -78,7 +92,7 @@ class _Least:
 _LEAST = _Least()
 
 
-def _print(names: list[str], rows: Sequence[tuple[Pointer, Row]], include_id: bool, short_pointers: bool) -> None:
+def _print(names: list[str], columns: Columns, shown: Sequence[int], include_id: bool, short_pointers: bool) -> None:
     if not names and not include_id:
         return
     none = "None" if len(names) == 1 and not include_id else ""  # Or else the row would be a blank line.
@@ -89,5 +103,8 @@ def _print(names: list[str], rows: Sequence[tuple[Pointer, Row]], include_id: bo
         return none if value is None else str(value)
 
     header = ["" if names else "id", *names] if include_id else names
-    lines = [header, *([show(value) for value in ((key, *row) if include_id else row)] for key, row in rows)]
-    print(as_columns(lines))
+    texts = [
+        [name, *map(show if _holds_any(cells, NoneType, Pointer) else str, map(cells.__getitem__, shown))]
+        for name, cells in zip(header, columns if include_id else columns[1:], strict=True)
+    ]
+    print(side_by_side(texts))

@@ -29,4 +29,4 @@ class MessageSink(TableSink):
     def build(self, lowering: Lowering, frame: Frame) -> None:
         message_name = MESSAGE if self.wants_messages else None
         callbacks = (self.connect(lowering), None, None)
-        lowering.plan.subscribe(frame.table, callbacks, False, self.sort_by, False, message_name)
+        lowering.plan.subscribe(frame.table, callbacks, False, self.sort_by, message_name)
