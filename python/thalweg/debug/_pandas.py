@@ -24,14 +24,8 @@ if TYPE_CHECKING:
     from thalweg._table.table import Table
     from thalweg.debug._scripted import Cells
 
-_PANDAS_TYPES = {
-    _dtype.BOOL: "bool",
-    _dtype.INT: "int64",
-    _dtype.FLOAT: "float64",
-    _dtype.INT.optional(): "Int64",
-    _dtype.FLOAT.optional(): "float64",
-    _dtype.ANY: "object",
-}
+_NUMPY_TYPES = {_dtype.BOOL: "bool", _dtype.INT: "int64", _dtype.FLOAT: "float64", _dtype.FLOAT.optional(): "float64"}
+_PANDAS_TYPES = {_dtype.INT.optional(): "Int64", _dtype.ANY: "object"}
 
 # How their names start.
 _PLAIN_ARROW_TYPES = ("bool", "int", "float", "double", "string", "large_string", "timestamp", "duration")
@@ -137,13 +131,17 @@ def table_to_pandas(table: Table, *, include_id: bool = True) -> pd.DataFrame:
 def frame_of(
     ids: list[Any], columns: dict[str, list[Any]], dtypes: dict[str, _dtype.DType], include_id: bool
 ) -> pd.DataFrame:
+    import numpy as np
     import pandas as pd
 
-    index = pd.Index(ids, dtype=object) if include_id else pd.RangeIndex(len(ids))
-    series = {
-        name: pd.Series(cells, index=index, dtype=_PANDAS_TYPES.get(dtypes[name])) for name, cells in columns.items()
-    }
-    return pd.DataFrame(series, index=index)
+    index = pd.Index(np.fromiter(ids, object, len(ids)), dtype=object) if include_id else pd.RangeIndex(len(ids))
+
+    def series_of(cells: list[Any], dtype: _dtype.DType) -> pd.Series[Any]:
+        # Given a list, pandas would look through it several times.
+        values = np.fromiter(cells, _NUMPY_TYPES[dtype], len(cells)) if dtype in _NUMPY_TYPES else cells
+        return pd.Series(values, index=index, dtype=_PANDAS_TYPES.get(dtype), copy=False)
+
+    return pd.DataFrame({name: series_of(cells, dtypes[name]) for name, cells in columns.items()}, index=index)
 
 
 def table_from_parquet(
