@@ -24,7 +24,10 @@ static reading run_on(const tw_format *format, uint32_t thread_count, uint32_t c
                               .continues_on_error = true,
                               .on_error = note_fault,
                               .context = &result};
-    result.status = tw_plan_run(plan, &options, &(tw_error){0});
+    tw_error err = {0};
+    result.status = tw_plan_run(plan, &options, &err);
+    /* The one fault that no row can be set aside for. */
+    assert_true(result.status == TW_OK || (result.status == TW_BAD_INPUT && strstr(err.message, "decimal_mark=")));
     tw_plan_destroy(plan);
     return result;
 }
@@ -36,8 +39,10 @@ bool read_every_way(const tw_format *format, tw_bytes file) {
     write_bytes("file", file);
     reading alone = run_on(format, 1, 0);
     reading shared = run_on(format, 3, 1); /* Small chunks also make the threads' ranges small. */
-    assert_ok(alone.status);
-    assert_ok(shared.status);
+    assert_int_equal(shared.status, alone.status);
+    if (alone.status != TW_OK) {
+        return false;
+    }
     assert_int_equal(shared.rows.all, alone.rows.all);
     assert_int_equal(shared.faults, alone.faults);
     return alone.rows.all && !alone.faults;
