@@ -261,7 +261,7 @@ static tw_status read_result(const tw_reduction *self, const tw_entry *group, tw
 static tw_status compute(const tw_reducers *all, const tw_reduction *self, tw_entry *const *groups, tw_writer *out,
                          tw_worker *worker) {
     bool has_words = tw_storage_of(out->kind) == TW_STORE_WORD;
-    if (self->values && self->values->kind == TW_ACCUMULATE_ORDER) {
+    if (self->planned->kind != TW_REDUCE_COUNT && self->values->kind == TW_ACCUMULATE_ORDER) {
         tw_prefetch_orders(self->values, groups, out->capacity);
     }
     for (uint32_t row = 0; row < out->capacity; row++) {

@@ -121,11 +121,28 @@ static bool can_carry(const tw_node *node) {
     }
 }
 
+/* Equal rows can come from different places, and the going of one must still cancel the coming of the other. */
+static tw_status let_positions_shift(tw_node *node) {
+    const tw_node *input = node->inputs[0];
+    if (!input->positions.are_carried || input->positions.shift || input->facts.is_append_only) {
+        return TW_OK;
+    }
+    tw_node *projection = node->inputs[0] = tw_node_insert(TW_NODE_PROJECT, node->inputs[0], node);
+    TW_TRY_ALLOC(projection);
+    TW_TRY(select_own_columns(projection));
+    TW_TRY(project_position(projection));
+    projection->positions.shift = true;
+    return TW_OK;
+}
+
 static tw_status carry(tw_node *node) {
     if (node->kind == TW_NODE_CONCAT && !node->loop) {
         return carry_through_concat(node);
     }
-    bool reads = can_carry(node) || (tw_node_has_behavior(node) && !node->loop);
+    bool has_behavior = tw_node_has_behavior(node) && !node->loop;
+    TW_TRY((can_carry(node) || has_behavior) && tw_node_needs_consolidated_input(node) ? let_positions_shift(node)
+                                                                                       : TW_OK);
+    bool reads = can_carry(node) || has_behavior;
     for (uint32_t input = reads; input < node->input_count; input++) {
         TW_TRY(set_input(node, input, false));
     }

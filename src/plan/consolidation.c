@@ -35,7 +35,7 @@ static tw_status keeps_rows_apart(const tw_node *node, bool *result) {
         }
         is_preserved = marks;
     }
-    *result = true;
+    *result = input->positions.shift || !node->positions.shift; /* Those that shift no longer tell rows apart. */
     for (uint32_t column = 0; column < input->column_count; column++) {
         *result &= is_preserved[column] || !input->is_observed[column];
     }

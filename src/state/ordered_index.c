@@ -84,7 +84,7 @@ static void drop_item(node *self, const tw_key_form *form, uint32_t place) {
 
 static uint32_t next_capacity(const node *self, const tw_index_change *change) {
     size_t wanted = change->expected_count ? self->count + change->expected_count : 0;
-    return (uint32_t)TW_MIN(TW_MAX(wanted, 2U * self->capacity), MAX_ITEMS);
+    return (uint32_t)TW_MIN(TW_MAX(wanted, (size_t)2 * self->capacity), MAX_ITEMS);
 }
 
 static void discard(node *self, tw_index_change *change) {

@@ -62,6 +62,5 @@ tw_bytes tw_ranked_key(tw_bytes ranked) {
 
 tw_value tw_ranked_value(tw_bytes ranked) {
     size_t key_size = tw_ranked_key(ranked).size;
-    tw_view value = tw_long_view(ranked.data + key_size, ranked.size - key_size - sizeof(uint32_t));
-    return tw_cell_read(TW_ANY, &value);
+    return tw_tagged_value_in((tw_bytes){ranked.data + key_size, ranked.size - key_size - sizeof(uint32_t)});
 }

@@ -43,21 +43,10 @@ TW_INLINE int64_t tw_float_rank(double value) {
     return tw_flip_float_order((int64_t)tw_load_word(&value));
 }
 
-/* Reads one element of the `values` of a column of `kind`. The result may point into `cell`.
+/* The value that `bytes` hold. Their size matters only for the kinds that are views.
  *
- * The value is put together once, from whole words. Copying one that was written in parts would stall the processor. */
-static inline tw_value tw_cell_read(tw_kind kind, const void *cell) {
-    tw_bytes bytes = {cell, 0};
-    if (tw_is_view(kind)) {
-        bytes = tw_view_bytes(cell);
-        if (tw_is_tagged(kind)) {
-            if (bytes.size == 0) {
-                return (tw_value){.kind = TW_NONE};
-            }
-            kind = (tw_kind)bytes.data[0];
-            bytes = (tw_bytes){bytes.data + 1, bytes.size - 1};
-        }
-    }
+ * It is put together once, from whole words. Copying one that was written in parts would stall the processor. */
+TW_INLINE tw_value tw_value_in(tw_kind kind, tw_bytes bytes) {
     tw_id words = {(uintptr_t)bytes.data, bytes.size};
     tw_storage storage = tw_storage_of(kind);
     if (storage != TW_STORE_VIEW) {
@@ -65,6 +54,18 @@ static inline tw_value tw_cell_read(tw_kind kind, const void *cell) {
         words.high = storage == TW_STORE_ID ? tw_load_word(bytes.data + sizeof(uint64_t)) : 0;
     }
     return (tw_value){.kind = kind, .as_id = words};
+}
+
+/* The same, for bytes that start with their kind, or are empty for None. */
+TW_INLINE tw_value tw_tagged_value_in(tw_bytes bytes) {
+    return bytes.size ? tw_value_in((tw_kind)bytes.data[0], (tw_bytes){bytes.data + 1, bytes.size - 1})
+                      : (tw_value){.kind = TW_NONE};
+}
+
+/* Reads one element of the `values` of a column of `kind`. The result may point into `cell`. */
+static inline tw_value tw_cell_read(tw_kind kind, const void *cell) {
+    tw_bytes bytes = tw_is_view(kind) ? tw_view_bytes(cell) : (tw_bytes){cell, 0};
+    return tw_is_tagged(kind) ? tw_tagged_value_in(bytes) : tw_value_in(kind, bytes);
 }
 
 /* Writes one, copying long bytes into `arena`. A column of `kind` accepts `value`, which is no mark. */

@@ -379,3 +379,13 @@ def test_all_ranks_reject_into_one_table(tmp_path):
     assert sorted(
         (Path(each["position"]["path"]).name, each["position"]["line"], each["reason"]) for each in found
     ) == [(f"{number}.csv", *fault) for number in range(4) for fault in [(3, "malformed"), (4, "error")]]
+
+
+def test_positions_do_not_keep_equal_rows_from_cancelling():
+    shifts = T("who | day\nAda | 1\nAda | 2")
+    today = T("day | __time__ | __diff__\n1 | 2 | 1\n1 | 4 | -1\n2 | 4 | 1", id_from=["day"])
+    present = shifts.join(today, shifts.day == today.day).select(shifts.who).with_id_from(pw.this.who)
+    changes = follow(present.asof_now_join(T("desk\n7")).select(pw.left.who, pw.right.desk))
+    rejected = follow(pw.rejected_rows())
+    pw.run()
+    assert (changes, rejected) == ([(("Ada", 7), 2, 1)], [])
