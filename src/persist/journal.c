@@ -28,7 +28,9 @@ static void clear(tw_buffer *buffer) {
     buffer->size = 0;
 }
 
-tw_status tw_journal_begin_segment(tw_journal *journal, uint64_t number, tw_buffer *catalog, tw_error *err) {
+tw_status tw_journal_begin_segment(tw_journal *journal, uint64_t number, uint64_t found_size, tw_buffer *catalog,
+                                   tw_error *err) {
+    TW_TRY(tw_save_word(catalog, journal->segment.folder ? journal->segment.size : found_size));
     /* Only the last segment may have a torn tail. */
     TW_TRY(journal->segment.folder ? tw_stored_sync(&journal->segment, err) : TW_OK);
     tw_stored_close(&journal->segment);
@@ -109,14 +111,36 @@ tw_status tw_journal_sync(tw_journal *journal, tw_error *err) {
     return tw_stored_sync(&journal->segment, err);
 }
 
+typedef struct {
+    tw_record_visitor *visit;
+    void *context;
+    const tw_stored_file *segment;
+    uint64_t earlier_size; /* Of the segment before, or UINT64_MAX if that is not read. */
+    tw_error *err;
+} reading;
+
+/* No checksum shows that a segment has lost whole records from its end. */
+static tw_status visit_unless_cut(void *context, tw_record_kind kind, tw_saved payload) {
+    const reading *job = context;
+    if (kind == TW_RECORD_CATALOG) {
+        payload.size -= sizeof(uint64_t);
+        if (job->earlier_size < tw_load_word(payload.next + payload.size)) {
+            return tw_refuse_damage(job->segment->folder, TW_JOURNAL, job->segment->number - 1, "is cut short",
+                                    job->err);
+        }
+    }
+    return job->visit(job->context, kind, payload);
+}
+
 tw_status tw_journal_read(tw_folder *folder, uint64_t first, uint64_t last, tw_record_visitor *visit, void *context,
                           tw_sound_part *sound, tw_error *err) {
     tw_status status = TW_OK;
+    tw_stored_file segment = {.size = UINT64_MAX};
     for (uint64_t number = first; number <= last && status == TW_OK; number++) {
-        tw_stored_file segment;
+        reading job = {visit, context, &segment, segment.size, err};
         status = tw_stored_open(&segment, folder, TW_JOURNAL, number, err);
-        status =
-            status == TW_OK ? tw_each_record(&segment, visit, context, number == last ? sound : NULL, err) : status;
+        status = status == TW_OK ? tw_each_record(&segment, visit_unless_cut, &job, number == last ? sound : NULL, err)
+                                 : status;
         tw_stored_close(&segment);
     }
     return status;

@@ -1,7 +1,7 @@
 /* journal.h: what each commit was given, from which it can be made again.
  *
- *     segment: catalog, then commits, and now and then a note of what the sinks have published
- *     commit:  head, then parts
+ *     segment: catalog with the size of the segment before, then commits, and now and then a note of what the sinks
+ * have published commit:  head, then parts
  *
  * Each run and each checkpoint begins a segment. Commits gather in memory, and are written and synced together. */
 #ifndef TW_PERSIST_JOURNAL_H
@@ -48,9 +48,10 @@ void tw_journal_init(tw_journal *journal, tw_blobs *blobs, tw_memory *memory);
 /* Also takes one that is all zeros. */
 void tw_journal_free(tw_journal *journal);
 
-/* Nothing may be pending. `catalog` is a record that was begun. */
-TW_MUST_CHECK tw_status tw_journal_begin_segment(tw_journal *journal, uint64_t number, tw_buffer *catalog,
-                                                 tw_error *err);
+/* Nothing may be pending. `catalog` is a record that was begun. `found_size` is that of the last segment of earlier
+ * runs. */
+TW_MUST_CHECK tw_status tw_journal_begin_segment(tw_journal *journal, uint64_t number, uint64_t found_size,
+                                                 tw_buffer *catalog, tw_error *err);
 /* Both are safe in several workers at once. The second is for the bulky parts. */
 TW_MUST_CHECK tw_status tw_journal_add(tw_journal *journal, tw_part_kind kind, uint64_t subject, tw_bytes bytes);
 TW_MUST_CHECK tw_status tw_journal_add_chunk(tw_journal *journal, tw_part_kind kind, uint64_t subject,

@@ -112,7 +112,7 @@ tw_status tw_persistor_begin_segment(tw_persistor *self, tw_error *err) {
     self->scratch.size = 0;
     TW_TRY(tw_record_begin(&self->scratch));
     TW_TRY(tw_catalog_save(&self->catalog, &self->scratch));
-    return tw_journal_begin_segment(&self->journal, number, &self->scratch, err);
+    return tw_journal_begin_segment(&self->journal, number, self->sound.size, &self->scratch, err);
 }
 
 /* Checkpoints */

@@ -8,6 +8,7 @@
 
 #include "api/pipeline.h"
 #include "files/folder.h"
+#include "persist/records.h"
 
 enum { KEYS = 4, FILES = 4, MAX_ROWS = 400 };
 
@@ -187,6 +188,19 @@ static void a_torn_tail_is_cut_and_other_damage_is_refused(void **state) {
     expect_refusal(plan_of("sum", 2), (tw_persistence){0}, "fails a checksum");
 }
 
+static void a_journal_that_has_lost_whole_records_is_refused(void **state) {
+    (void)state;
+    static const char *const first = "state/journal-00000000000000000001";
+    write_in_place("in/a.csv", "key,value\n1,5\n");
+    run_sums((tw_persistence){0});
+    tw_bytes whole = read_bytes(first);
+    tw_record_header catalog;
+    memcpy(&catalog, whole.data + TW_FILE_HEADER_BYTES, sizeof catalog);
+    write_bytes(first, (tw_bytes){whole.data, TW_FILE_HEADER_BYTES + sizeof catalog + catalog.size});
+    free((char *)whole.data);
+    expect_refusal(plan_of("max", 2), (tw_persistence){0}, "journal-00000000000000000001 is cut short");
+}
+
 static void a_second_run_and_an_edited_output_are_refused(void **state) {
     (void)state;
     write_in_place("in/a.csv", "key,value\n1,5\n");
@@ -209,6 +223,7 @@ int main(void) {
         folder_test(without_history_only_what_a_restart_needs_stays),
         folder_test(a_changed_program_is_replayed_or_refused),
         folder_test(a_torn_tail_is_cut_and_other_damage_is_refused),
+        folder_test(a_journal_that_has_lost_whole_records_is_refused),
         folder_test(a_second_run_and_an_edited_output_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
