@@ -75,7 +75,8 @@ void tw_words_free(tw_words *self) {
     tw_buffer_free(&self->lists);
     tw_buffer_free(&self->free_lists);
     tw_buffer_free(&self->lengths);
-    self->total_length = self->list_bytes = 0;
+    self->total_length = 0;
+    self->list_bytes = 0;
 }
 
 size_t tw_words_bytes(const tw_words *self) {

@@ -151,6 +151,7 @@ static tw_status load_summary(const tw_persistor *self, tw_saved rest, tw_error 
 typedef struct {
     const tw_persistor *self;
     uint32_t rank_count;
+    bool keeps_partitions; /* Each that is stored loads into one, and no other does. */
 } loading;
 
 static tw_status load_partition(void *context, uint64_t identity, tw_saved entries, tw_worker *worker) {
@@ -159,7 +160,9 @@ static tw_status load_partition(void *context, uint64_t identity, tw_saved entri
     tw_crew *crew = job->self->flow->crew;
     for (const tw_named_table *named = own->tables; named < own->tables + own->table_count; named++) {
         uint64_t rank = identity - named->identity;
-        if (rank < job->rank_count) {
+        if (rank < job->rank_count && job->keeps_partitions) {
+            TW_TRY(tw_key_table_restore(named->table, entries));
+        } else if (rank < job->rank_count) {
             TW_TRY(crew ? tw_crew_deal(crew, named->owner, (uint32_t)rank, job->rank_count, entries, worker)
                         : tw_key_table_load(named->table, &(tw_buffer){.data = entries.next, .size = entries.size},
                                             false));
@@ -176,8 +179,8 @@ static tw_status load_tables(const tw_persistor *self, const tw_stored_file *fil
         return tw_refuse_state(&self->folder, &lead->error,
                                "another version partitioned it differently. Run once in a single process");
     }
-    loading job = {self, (uint32_t)head->rank_count};
-    TW_TRY(tw_checkpoint_each_partition(file, load_partition, &job, is_alike && !crew && job.rank_count == 1, lead));
+    loading job = {self, (uint32_t)head->rank_count, is_alike && !crew && head->rank_count == 1};
+    TW_TRY(tw_checkpoint_each_partition(file, load_partition, &job, job.keeps_partitions, lead));
     TW_TRY(crew ? tw_crew_end_dealing(crew, lead) : TW_OK);
     return tw_dataflow_show_kept_groups(self->flow, lead);
 }

@@ -176,11 +176,11 @@ static void fill_slot(const tw_buckets *buckets, uint32_t hash, uint32_t number)
     memcpy(chosen->numbers[slot], &number, sizeof chosen->numbers[slot]);
 }
 
-/* Makes room for at least as many entries again, and forgets the vacated slots. */
-static tw_status rebuild_buckets(tw_key_table *table, uint32_t index) {
+/* Makes room for at least `entry_count` entries in all, and forgets the vacated slots. */
+static tw_status rebuild_buckets(tw_key_table *table, uint32_t index, size_t entry_count) {
     tw_partition *partition = table->partitions[index];
     size_t count = 1;
-    while (count * MAX_USED_PER_BUCKET < 2 * ((size_t)partition->entry_count - 1)) {
+    while (count * MAX_USED_PER_BUCKET < entry_count) {
         count *= count < SPARSE_BELOW_BUCKETS ? 4 : 2;
     }
     bucket *fresh = tw_alloc_zeros(table->memory, count * sizeof *fresh);
@@ -235,7 +235,7 @@ static tw_status insert(tw_key_table *table, const char *record, uint32_t hash, 
     TW_TRY(append(table, record, hash, out));
     tw_partition *partition = table->partitions[index];
     if (TW_UNLIKELY(partition->room == 0)) {
-        return rebuild_buckets(table, index);
+        return rebuild_buckets(table, index, 2 * ((size_t)partition->entry_count - 1));
     }
     fill_slot(&table->buckets[index], hash, partition->number_count - 1);
     partition->room--;
@@ -253,7 +253,8 @@ tw_status tw_key_table_append(tw_key_table *table, const tw_keys *keys, tw_entry
 static tw_status index_partition(void *context, size_t index, tw_worker *worker) {
     (void)worker;
     tw_key_table *table = context;
-    return table->partitions[index] ? rebuild_buckets(table, (uint32_t)index) : TW_OK;
+    const tw_partition *partition = table->partitions[index];
+    return partition ? rebuild_buckets(table, (uint32_t)index, partition->entry_count) : TW_OK;
 }
 
 tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead) {
@@ -262,6 +263,19 @@ tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead) {
     }
     return lead ? tw_each_partition(~(tw_partition_set)0, tw_key_table_count(table), index_partition, table, lead)
                 : TW_OK;
+}
+
+tw_status tw_key_table_restore(tw_key_table *table, tw_saved saved) {
+    uint32_t index = TW_PARTITIONS;
+    while (saved.size > 0) {
+        const char *record = tw_record_load(&table->key, &saved);
+        uint32_t hash = tw_key_hash(&table->key, record);
+        tw_entry *entry = NULL;
+        index = tw_partition_index(hash);
+        TW_TRY(append(table, record, hash, &entry));
+        TW_TRY(table->payload->load(table, entry, &saved));
+    }
+    return index < TW_PARTITIONS ? index_partition(table, index, NULL) : TW_OK;
 }
 
 /* Finding */

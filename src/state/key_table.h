@@ -174,6 +174,8 @@ void tw_key_table_clear_touched(tw_key_table *table);
 TW_MUST_CHECK tw_status tw_key_table_save(const tw_key_table *table, uint32_t partition, tw_buffer *out);
 /* Adds saved entries, and touches them if asked. Overwrites parts of `saved`. */
 TW_MUST_CHECK tw_status tw_key_table_load(tw_key_table *table, tw_buffer *saved, bool touches);
+/* The same for all of one partition, of which the table has no key yet. It spares each entry a search. */
+TW_MUST_CHECK tw_status tw_key_table_restore(tw_key_table *table, tw_saved saved);
 
 /* Between commits: has each partition copied once, before anything next looks at it. */
 void tw_key_table_owe(tw_key_table *table, tw_copier *copier);
