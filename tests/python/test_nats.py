@@ -83,8 +83,26 @@ def test_nothing_is_acknowledged_before_its_commit_is_published(server):
     pw.io.subscribe(pw.io.nats.read(server.uri, "s.a", **stream_of("workqueue", server), **JSON), on_change)
     server.publish("s.a", as_json([1]))
     failure_of_run(ZeroDivisionError)
-    wait_until(lambda: server.count("s") < 2)
     assert server.ask("STREAM.INFO.s")["state"]["first_seq"] == 2
+
+
+def test_a_run_that_ends_leaves_nothing_that_it_published_in_a_work_queue(server):
+    def on_change(key, row, time, is_addition):
+        if row["n"] < 0:
+            raise ZeroDivisionError
+        seen.append(row["n"])
+
+    def on_time_end(time):
+        if len(seen) == count:
+            server.publish("s.a", as_json([-1]))
+
+    seen, count = [], 8000
+    numbers = pw.io.nats.read(server.uri, "s.a", **stream_of("workqueue", server), **JSON)
+    pw.io.subscribe(numbers, on_change, on_time_end=on_time_end)
+    server.publish("s.a", as_json(range(count)))
+    failure_of_run(ZeroDivisionError)
+    assert server.count("s") == 1
+    assert server.consumers("s") == []
 
 
 def test_deliveries_in_any_order_are_each_admitted_once():

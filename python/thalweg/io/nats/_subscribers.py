@@ -78,6 +78,7 @@ class StreamSubscriber(_NatsSubscriber):
         self._own_name = f"thalweg-{secrets.token_hex(8)}"
         self._progress = Progress()
         self._is_connected = self._acknowledges = self._must_delete = False
+        self._last_receipt = b""
 
     @property
     def _name(self) -> str:
@@ -166,13 +167,15 @@ class StreamSubscriber(_NatsSubscriber):
 
     def acknowledge(self, receipts: list[bytes]) -> None:
         self._connection.write(b"PUB %b 0\r\n\r\n" % b" 0\r\n\r\nPUB ".join(receipts))
+        self._last_receipt = receipts[-1]
 
     def close(self) -> None:
         with contextlib.suppress(Lost, Refused):
+            # A consumer queues acknowledgements, and drops them if it is deleted. It answers one in its turn.
+            if receipt := self._last_receipt.decode():
+                self._connection.call(lambda client: client.request(receipt, timeout=_links.SILENCE_S))
             if self._must_delete:
                 self._stream.delete_consumer(self._own_name)
-            else:
-                self._connection.write(b"", confirms=True)
         super().close()
 
 
