@@ -65,6 +65,12 @@ uint32_t tw_core_count(void) {
     return online > 0 ? (uint32_t)online : 1;
 }
 
+bool tw_is_machine_crowded(void) {
+    double load = 0;
+    /* The load counts every core, whichever we may use. */
+    return getloadavg(&load, 1) == 1 && load > 1.5 * (double)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 void tw_mutex_init(tw_mutex *mutex) { pthread_mutex_init(mutex, NULL); }
 
 void tw_mutex_destroy(tw_mutex *mutex) { pthread_mutex_destroy(mutex); }

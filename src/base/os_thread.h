@@ -18,6 +18,9 @@ void tw_sleep_us(uint32_t duration_us); /* Under a second. */
 /* Differs between threads that are alive, and is never NULL. */
 const void *tw_thread_identity(void);
 
+/* Whether threads have lately had to queue, for cores or for disks. */
+bool tw_is_machine_crowded(void);
+
 typedef pthread_once_t tw_once;
 #define TW_ONCE_INIT PTHREAD_ONCE_INIT
 

@@ -1,6 +1,7 @@
 #include "connect/files/timing.h"
 
 #include "base/error.h"
+#include "base/os_thread.h"
 
 enum {
     /* Steps that follow each other at once, such as git's unlink and create, or sed's close and rename, are under a
@@ -46,6 +47,7 @@ void tw_timing_note(tw_timing *timing, tw_file_event event, uint64_t now_ms) {
     case TW_FILE_LEFT:
         timing->presence = event == TW_FILE_DELETED ? TW_FILE_IS_DELETED : TW_FILE_IS_AWAY;
         timing->is_rewritten = true;
+        timing->left_in_a_crowd = tw_is_machine_crowded();
         timing->is_open = timing->has_arrived = timing->is_renamed = false;
         break;
     case TW_FILE_RENAMED:
@@ -68,7 +70,8 @@ void tw_timing_begin_read(tw_timing *timing) {
 static uint64_t quiet_ms(const tw_timing *timing) {
     if (timing->presence != TW_FILE_IS_PRESENT) {
         bool may_be_backup = timing->presence == TW_FILE_IS_AWAY && !timing->is_renamed;
-        return may_be_backup ? REST_MS : TW_MIN(GRACE_MS + (timing->size / FREED_BYTES_PER_MS), REST_MS);
+        uint64_t grace_ms = TW_MIN(GRACE_MS + (timing->size / FREED_BYTES_PER_MS), REST_MS);
+        return may_be_backup || timing->left_in_a_crowd ? REST_MS : grace_ms;
     }
     if (timing->is_initial) {
         return 0;

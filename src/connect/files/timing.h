@@ -36,6 +36,7 @@ typedef struct {
     bool is_unannounced; /* It changed in a way that no notice of closing need follow. */
     bool has_arrived;
     bool is_renamed;
+    bool left_in_a_crowd; /* Whoever took it away may have to queue before the next step. */
     bool is_rewritten; /* It has done more than grow. */
     bool must_rest;    /* Its reader has doubts, which the next event or a rest will settle. */
     uint32_t write_count;
