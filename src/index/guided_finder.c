@@ -5,6 +5,7 @@
 
 enum {
     NUMBERS_WORTH_GUIDING = 16 << 20, /* A scan of fewer costs about as much as asking. */
+    NUMBERS_PER_EFFORT = 8 << 20,
     MAX_GUIDED_HITS = 1024,
     HITS_PER_AUDIT = 400,
     RECALL_PERCENT = 97,
@@ -77,11 +78,16 @@ static bool has_numbers(const guided_finder *self, uint64_t count, const tw_work
            tw_workers_chunk_rows(lead->all) < TW_CHUNK_ROWS;
 }
 
+static bool has_failed(const guided_finder *self) { return self->effort > MAX_EFFORT; }
+
 /* A small index never pays for a guide. One that grows tells it of two rows for each that comes, and so has caught up
  * by the time that it is asked. */
 static tw_status add(tw_finder *finder, uint32_t slot, tw_bytes item, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
     TW_TRY(self->exact->class->add(self->exact, slot, item, lead));
+    if (has_failed(self)) {
+        return TW_OK;
+    }
     TW_TRY(slot < self->told_end ? tell(self, slot, item, lead) : TW_OK);
     return has_numbers(self, NUMBERS_WORTH_GUIDING / 2, lead) ? catch_up(self, 2, lead) : TW_OK;
 }
@@ -89,7 +95,7 @@ static tw_status add(tw_finder *finder, uint32_t slot, tw_bytes item, tw_worker 
 static tw_status remove_slot(tw_finder *finder, uint32_t slot, tw_bytes item, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
     TW_TRY(self->exact->class->remove(self->exact, slot, item, lead));
-    return slot < self->told_end ? tw_buffer_append(&self->removed, &slot, sizeof slot) : TW_OK;
+    return slot < self->told_end && !has_failed(self) ? tw_buffer_append(&self->removed, &slot, sizeof slot) : TW_OK;
 }
 
 /* Searching */
@@ -177,9 +183,15 @@ static tw_status search_with_guide(guided_finder *self, tw_query *queries, uint3
     return TW_OK;
 }
 
+/* An effort that costs more than the scan waits for the index to grow. */
+static bool is_worth_asking(const guided_finder *self, const tw_worker *lead) {
+    return !has_failed(self) &&
+           has_numbers(self, TW_MAX(NUMBERS_WORTH_GUIDING, (uint64_t)self->effort * NUMBERS_PER_EFFORT), lead);
+}
+
 static tw_status search(tw_finder *finder, tw_query *queries, uint32_t count, tw_worker *lead) {
     guided_finder *self = (guided_finder *)finder;
-    if (!has_numbers(self, NUMBERS_WORTH_GUIDING, lead) || self->effort > MAX_EFFORT) {
+    if (!is_worth_asking(self, lead)) {
         return self->exact->class->search(self->exact, queries, count, lead);
     }
     TW_TRY(catch_up(self, UINT32_MAX, lead));
