@@ -1,54 +1,19 @@
-/* Finding, adding and removing entries.
- *
- * What a large table costs is its cache misses, so a slot is only four bytes. A bucket has eight, whose tags are
- * searched together, with no branch. A key that finds its bucket full goes on to the next. */
+/* Finding, adding and removing entries. */
 #include "state/buckets.h"
 
 enum {
-    BUCKET_SLOTS = 8,
-    MAX_USED_PER_BUCKET = 6, /* On average. */
-    SPARSE_BELOW_BUCKETS = 64,
     MAX_ENTRIES = 1 << 24,
-    EMPTY = 0,
-    VACATED = 1, /* The tag of a freed slot that searches must go past. */
     BUCKET_LOOKAHEAD = 64,
     ENTRY_LOOKAHEAD = 32,
     CACHE_LINE_BYTES = 64,
 };
 
-typedef struct tw_bucket {
-    uint8_t tags[BUCKET_SLOTS];
-    uint8_t numbers[BUCKET_SLOTS][3];
-} bucket;
-
-TW_INLINE uint8_t tag_of(uint32_t hash) { return (uint8_t)(hash >> TW_TAG_SHIFT); }
-
-/* The top bit of each byte that holds `tag`. */
-TW_INLINE uint64_t slots_tagged(const bucket *self, uint8_t tag) {
-    const uint64_t low_bits = 0x7F7F7F7F7F7F7F7F;
-    uint64_t differences = tw_load_word(self->tags) ^ (0x0101010101010101 * (uint64_t)tag);
-    return ~(((differences & low_bits) + low_bits) | differences | low_bits);
-}
-
-TW_INLINE uint32_t first_slot(uint64_t slots) { return (uint32_t)__builtin_ctzll(slots) / 8; }
-
-TW_INLINE uint32_t number_in(const bucket *self, uint32_t slot) {
-    uint32_t with_byte_before;
-    memcpy(&with_byte_before, (const char *)self + (BUCKET_SLOTS - 1) + ((size_t)3 * slot), sizeof with_byte_before);
-    return with_byte_before >> 8;
-}
-
-/* An unused partition points to these, so that finding needs no test for it. */
-static const bucket no_bucket;
 static char *const no_pages[1];
 
-static void free_buckets(tw_key_table *table, uint32_t index) {
-    tw_buckets *buckets = &table->buckets[index];
-    if (buckets->at && buckets->at != &no_bucket) {
-        tw_free(table->memory, buckets->at, (buckets->mask + 1) * sizeof(bucket));
-    }
-    buckets->at = (bucket *)&no_bucket;
-    buckets->mask = 0;
+TW_INLINE uint32_t number_in(const tw_bucket *self, uint32_t slot) {
+    uint32_t with_byte_before;
+    memcpy(&with_byte_before, (const char *)self + (TW_BUCKET_SLOTS - 1) + ((size_t)3 * slot), sizeof with_byte_before);
+    return with_byte_before >> 8;
 }
 
 void tw_key_table_init(tw_key_table *table, tw_layout key, uint32_t payload_bytes, const tw_payload_class *payload,
@@ -56,7 +21,7 @@ void tw_key_table_init(tw_key_table *table, tw_layout key, uint32_t payload_byte
     *table = (tw_key_table){.key = key, .payload = payload, .owner = owner, .memory = memory};
     table->entry_bytes = tw_payload_offset(table) + payload_bytes;
     for (uint32_t index = 0; index < TW_PARTITIONS; index++) {
-        table->buckets[index] = (tw_buckets){(bucket *)&no_bucket, no_pages, 0};
+        table->buckets[index] = (tw_buckets){(tw_bucket *)&tw_no_bucket, no_pages, 0};
     }
 }
 
@@ -70,12 +35,11 @@ static void clear_list(tw_buffer *list, size_t keep_bytes) {
 void tw_partition_clear(tw_key_table *table, uint32_t index, size_t keep_bytes) {
     tw_partition *partition = table->partitions[index];
     tw_buckets *buckets = &table->buckets[index];
-    if (keep_bytes && buckets->mask == 0 && buckets->at != &no_bucket) {
-        *buckets->at = no_bucket;
-        partition->room = MAX_USED_PER_BUCKET;
+    if (keep_bytes && buckets->mask == 0 && buckets->at != &tw_no_bucket) {
+        *buckets->at = (tw_bucket){0};
+        partition->room = TW_MAX_USED_PER_BUCKET;
     } else {
-        free_buckets(table, index);
-        partition->room = 0;
+        tw_buckets_free(table, index);
     }
     buckets->pages = no_pages;
     clear_list(&partition->pages, keep_bytes);
@@ -99,7 +63,7 @@ void tw_key_table_free(tw_key_table *table) {
             table->partitions[index] = NULL;
         }
     }
-    table->touched = table->littered = 0;
+    table->touched = table->untidy = 0;
 }
 
 size_t tw_key_table_count(const tw_key_table *table) {
@@ -116,7 +80,8 @@ size_t tw_key_table_bytes(const tw_key_table *table) {
         const tw_partition *partition = table->partitions[index];
         if (partition) {
             size += sizeof *partition + partition->arena.held_bytes + partition->pages.capacity +
-                    partition->touched.capacity + ((table->buckets[index].mask + 1) * sizeof(bucket));
+                    partition->touched.capacity + tw_buckets_bytes(&table->buckets[index]) +
+                    tw_buckets_bytes(&partition->next.buckets);
         }
     }
     return size;
@@ -164,42 +129,6 @@ tw_entry *tw_key_table_find_record(const tw_key_table *table, const char *record
 
 /* Adding */
 
-static void fill_slot(const tw_buckets *buckets, uint32_t hash, uint32_t number) {
-    size_t place = hash & buckets->mask;
-    while (!slots_tagged(&buckets->at[place], EMPTY)) {
-        place = (place + 1) & buckets->mask;
-    }
-    bucket *chosen = &buckets->at[place];
-    uint32_t slot = first_slot(slots_tagged(chosen, EMPTY));
-    /* Writing all the tags at once lets the next search read them without waiting. */
-    tw_store_word(chosen->tags, tw_load_word(chosen->tags) | ((uint64_t)tag_of(hash) << (8 * slot)));
-    memcpy(chosen->numbers[slot], &number, sizeof chosen->numbers[slot]);
-}
-
-/* Makes room for at least `entry_count` entries in all, and forgets the vacated slots. */
-static tw_status rebuild_buckets(tw_key_table *table, uint32_t index, size_t entry_count) {
-    tw_partition *partition = table->partitions[index];
-    size_t count = 1;
-    while (count * MAX_USED_PER_BUCKET < entry_count) {
-        count *= count < SPARSE_BELOW_BUCKETS ? 4 : 2;
-    }
-    bucket *fresh = tw_alloc_zeros(table->memory, count * sizeof *fresh);
-    TW_TRY_ALLOC(fresh);
-    free_buckets(table, index);
-    tw_buckets *buckets = &table->buckets[index];
-    buckets->at = fresh;
-    buckets->mask = count - 1;
-    partition->room = (uint32_t)(count * MAX_USED_PER_BUCKET) - partition->entry_count;
-    for (uint32_t number = 0; number < partition->number_count; number++) {
-        __builtin_prefetch(tw_entry_at(table, buckets, TW_MIN(number + BUCKET_LOOKAHEAD, partition->number_count - 1)));
-        uint32_t hash = tw_entry_at(table, buckets, number)->hash;
-        if (hash & TW_HASH_IS_LIVE) {
-            fill_slot(buckets, hash, number);
-        }
-    }
-    return TW_OK;
-}
-
 static tw_status add_page(tw_key_table *table, uint32_t index) {
     tw_partition *partition = table->partitions[index];
     size_t size = (size_t)TW_PAGE_ENTRIES * table->entry_bytes;
@@ -234,10 +163,13 @@ static tw_status insert(tw_key_table *table, const char *record, uint32_t hash, 
     uint32_t index = tw_partition_index(hash);
     TW_TRY(append(table, record, hash, out));
     tw_partition *partition = table->partitions[index];
-    if (TW_UNLIKELY(partition->room == 0)) {
-        return rebuild_buckets(table, index, 2 * ((size_t)partition->entry_count - 1));
+    if (TW_UNLIKELY(partition->room <= partition->low_room)) {
+        if (partition->room == 0) {
+            return tw_buckets_rebuild(table, index, 2 * ((size_t)partition->entry_count - 1));
+        }
+        tw_partition_set_add(&table->untidy, index);
     }
-    fill_slot(&table->buckets[index], hash, partition->number_count - 1);
+    tw_fill_slot(&table->buckets[index], hash, partition->number_count - 1);
     partition->room--;
     return TW_OK;
 }
@@ -254,7 +186,7 @@ static tw_status index_partition(void *context, size_t index, tw_worker *worker)
     (void)worker;
     tw_key_table *table = context;
     const tw_partition *partition = table->partitions[index];
-    return partition ? rebuild_buckets(table, (uint32_t)index, partition->entry_count) : TW_OK;
+    return partition ? tw_buckets_rebuild(table, (uint32_t)index, partition->entry_count) : TW_OK;
 }
 
 tw_status tw_key_table_index(tw_key_table *table, tw_worker *lead) {
@@ -281,37 +213,37 @@ tw_status tw_key_table_restore(tw_key_table *table, tw_saved saved) {
 /* Finding */
 
 /* Gives the key's entry, or NULL, and where its slot is. */
-TW_INLINE tw_entry *search(const tw_key_table *table, const tw_layout *key, const char *record, uint32_t hash,
-                           bucket **home, uint32_t *slot) {
-    const tw_buckets *buckets = &table->buckets[tw_partition_index(hash)];
+TW_INLINE tw_entry *search(const tw_key_table *table, const tw_buckets *buckets, const tw_layout *key,
+                           const char *record, uint32_t hash, tw_bucket **home, uint32_t *slot) {
     for (size_t place = hash & buckets->mask;; place = (place + 1) & buckets->mask) {
         *home = &buckets->at[place];
-        for (uint64_t slots = slots_tagged(*home, tag_of(hash)); slots; slots &= slots - 1) {
-            *slot = first_slot(slots);
+        for (uint64_t slots = tw_slots_tagged(*home, tw_tag_of(hash)); slots; slots &= slots - 1) {
+            *slot = tw_first_slot(slots);
             tw_entry *entry = tw_entry_at(table, buckets, number_in(*home, *slot));
             if (tw_record_equal(key, tw_entry_key(entry), record)) {
                 return entry;
             }
         }
-        if (slots_tagged(*home, EMPTY)) {
+        if (tw_slots_tagged(*home, TW_EMPTY_SLOT)) {
             return NULL;
         }
     }
 }
 
-TW_INLINE const bucket *home_of(const tw_key_table *table, uint32_t hash) {
+TW_INLINE const tw_bucket *home_of(const tw_key_table *table, uint32_t hash) {
     const tw_buckets *buckets = &table->buckets[tw_partition_index(hash)];
     return &buckets->at[hash & buckets->mask];
 }
 
 /* The first entry in the key's bucket that has its tag, which is nearly always the right one. */
 TW_INLINE tw_entry *guess(const tw_key_table *table, uint32_t hash) {
-    const bucket *home = home_of(table, hash);
-    uint64_t slots = slots_tagged(home, tag_of(hash));
+    const tw_bucket *home = home_of(table, hash);
+    uint64_t slots = tw_slots_tagged(home, tw_tag_of(hash));
     if (!slots) {
         return NULL;
     }
-    tw_entry *entry = tw_entry_at(table, &table->buckets[tw_partition_index(hash)], number_in(home, first_slot(slots)));
+    tw_entry *entry =
+        tw_entry_at(table, &table->buckets[tw_partition_index(hash)], number_in(home, tw_first_slot(slots)));
     __builtin_prefetch(entry);
     __builtin_prefetch((char *)entry + table->entry_bytes - 1);
     return entry;
@@ -338,9 +270,9 @@ TW_INLINE tw_status look_up(tw_key_table *table, const tw_layout *key, tw_keys k
         const char *record = keys.records + ((size_t)keys.rows[at] * key->width);
         if (TW_UNLIKELY(!entries[at] || !tw_record_equal(key, tw_entry_key(entries[at]), record))) {
             uint32_t hash = keys.hashes[keys.rows[at]];
-            bucket *home = NULL;
+            tw_bucket *home = NULL;
             uint32_t slot = 0;
-            tw_entry *entry = search(table, key, record, hash, &home, &slot);
+            tw_entry *entry = search(table, &table->buckets[tw_partition_index(hash)], key, record, hash, &home, &slot);
             TW_TRY(adds && !entry ? insert(table, record, hash, &entry) : TW_OK);
             entries[at] = entry;
         }
@@ -377,15 +309,27 @@ tw_status tw_key_table_add_record(tw_key_table *table, const char *record, tw_en
 
 bool tw_entry_is_live(const tw_entry *entry) { return entry->hash & TW_HASH_IS_LIVE; }
 
+/* Returns whether that gave room. */
+static bool free_slot(const tw_key_table *table, const tw_buckets *buckets, const tw_entry *entry) {
+    tw_bucket *home = NULL;
+    uint32_t slot = 0;
+    if (!search(table, buckets, &table->key, tw_entry_key(entry), entry->hash, &home, &slot)) {
+        return false;
+    }
+    /* No search has ever gone past a bucket that has an empty slot. */
+    bool can_empty = tw_slots_tagged(home, TW_EMPTY_SLOT);
+    home->tags[slot] = can_empty ? TW_EMPTY_SLOT : TW_VACATED_SLOT;
+    return can_empty;
+}
+
 void tw_key_table_remove(tw_key_table *table, tw_entry *entry) {
     tw_partition *partition = tw_partition_of(table, entry);
-    bucket *home = NULL;
-    uint32_t slot = 0;
-    search(table, &table->key, tw_entry_key(entry), entry->hash, &home, &slot);
-    /* No search has ever gone past a bucket that has an empty slot. */
-    bool can_empty = slots_tagged(home, EMPTY);
-    home->tags[slot] = can_empty ? EMPTY : VACATED;
-    partition->room += can_empty;
+    const tw_buckets *buckets = &table->buckets[tw_partition_index(entry->hash)];
+    partition->room += free_slot(table, buckets, entry);
+    if (TW_UNLIKELY(partition->next.buckets.at != NULL)) {
+        partition->next.buckets.pages = buckets->pages;
+        partition->next.room += free_slot(table, &partition->next.buckets, entry);
+    }
     partition->entry_count--;
     entry->hash &= ~(uint32_t)TW_HASH_IS_LIVE;
     tw_key_table_litter(table, entry, table->entry_bytes + tw_record_long_bytes(&table->key, tw_entry_key(entry)));

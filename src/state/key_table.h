@@ -2,9 +2,9 @@
  *
  *     hash ──▶ partition ──▶ bucket: tags and entry numbers ──▶ entry: header, key, payload
  *
- * Each partition has its own buckets, and an arena for its entries and all that hangs from them. So growth pauses for
- * one partition only, and threads can change different partitions at once. Nothing moves during a commit. Between
- * commits, a partition that is mostly garbage is saved and loaded again, which gives its memory back.
+ * Each partition has its own buckets, and an arena for its entries and all that hangs from them. So threads can change
+ * different partitions at once. Nothing moves during a commit. Between commits, a partition that is mostly garbage is
+ * saved and loaded again, which gives its memory back.
  */
 #ifndef TW_STATE_KEY_TABLE_H
 #define TW_STATE_KEY_TABLE_H
@@ -30,13 +30,29 @@ typedef struct {
 
 enum { TW_ENTRY_TOUCHED = 1 };
 
+/* What a search needs of a partition. */
+typedef struct {
+    struct tw_bucket *at;
+    char *const *pages;
+    size_t mask;
+} tw_buckets;
+
+/* Buckets that are being filled, to replace a partition's own. */
+typedef struct {
+    tw_buckets buckets;
+    uint32_t room;
+    uint32_t placed_count; /* Of entry numbers. */
+    uint32_t seen_count;   /* The partition's `number_count` at the last look, or 0. */
+} tw_next_buckets;
+
 typedef struct {
     tw_arena arena;
     tw_buffer pages;       /* Of char *: entries lie in the arena a few at a time, and are numbered in order. */
     uint32_t number_count; /* With the removed ones. */
     uint32_t entry_count;
-    uint32_t room;  /* For more entries, before the buckets must be rebuilt. */
-    bool is_moving; /* It is being saved only to be loaded again at once. */
+    uint32_t room;     /* For more entries, before the buckets must be rebuilt. */
+    uint32_t low_room; /* From which the next ones are made ready. */
+    bool is_moving;    /* It is being saved only to be loaded again at once. */
     size_t garbage_bytes;
     tw_buffer touched; /* Of tw_entry *. */
     tw_arena staging;  /* See staging.h. */
@@ -44,14 +60,8 @@ typedef struct {
     size_t staged_count;
     bool has_spares;
     tw_spares spares;
+    tw_next_buckets next;
 } tw_partition;
-
-/* What a search needs of a partition. */
-typedef struct {
-    struct tw_bucket *at;
-    char *const *pages;
-    size_t mask;
-} tw_buckets;
 
 typedef struct tw_key_table tw_key_table;
 
@@ -76,7 +86,7 @@ struct tw_key_table {
     tw_memory *memory;
     tw_buckets buckets[TW_PARTITIONS];
     tw_partition *partitions[TW_PARTITIONS]; /* NULL until used. */
-    _Atomic tw_partition_set touched, littered;
+    _Atomic tw_partition_set touched, untidy;
     atomic_bool stages;
     tw_copier *copier;
     _Atomic tw_partition_set owed, unclaimed; /* Not yet copied; nor being copied. */

@@ -7,17 +7,12 @@ enum {
     MIN_GARBAGE_BYTES = 2048,
     SPINS_BEFORE_YIELDING = 2000,
     BYTES_PER_ROW_OF_WORK = 32,
+    PLACINGS_PER_ROW_OF_WORK = 8,
 };
 
 static tw_partition_set set_of(uint32_t index) { return (tw_partition_set)1 << index; }
 
 static uint32_t first_of(tw_partition_set set) { return (uint32_t)__builtin_ctzll(set); }
-
-static void include(_Atomic tw_partition_set *set, uint32_t index) {
-    if (!(atomic_load_explicit(set, memory_order_relaxed) & set_of(index))) {
-        atomic_fetch_or_explicit(set, set_of(index), memory_order_relaxed);
-    }
-}
 
 static tw_partition_set take_all(_Atomic tw_partition_set *set) {
     tw_partition_set taken = atomic_load_explicit(set, memory_order_relaxed);
@@ -106,7 +101,7 @@ tw_status tw_each_partition(tw_partition_set set, uint64_t row_count, tw_task *t
 
 tw_status tw_key_table_list_touched(tw_key_table *table, tw_entry *entry) {
     entry->flags |= TW_ENTRY_TOUCHED;
-    include(&table->touched, tw_partition_index(entry->hash));
+    tw_partition_set_add(&table->touched, tw_partition_index(entry->hash));
     return tw_buffer_append(&tw_partition_of(table, entry)->touched, (const void *)&entry, sizeof(tw_entry *));
 }
 
@@ -262,15 +257,16 @@ void tw_key_table_pay(tw_key_table *table, tw_partition_set set) {
 
 static bool is_wasteful(const tw_key_table *table, const tw_partition *partition) {
     size_t held_bytes = partition->arena.held_bytes;
-    return partition->garbage_bytes >= held_bytes / 2 ||
-           (partition->garbage_bytes >= held_bytes / 8 && tw_memory_is_tight(table->memory));
+    return partition->garbage_bytes >= MIN_GARBAGE_BYTES &&
+           (partition->garbage_bytes >= held_bytes / 2 ||
+            (partition->garbage_bytes >= held_bytes / 8 && tw_memory_is_tight(table->memory)));
 }
 
 void tw_key_table_litter(tw_key_table *table, const tw_entry *entry, size_t size) {
     tw_partition *partition = tw_partition_of(table, entry);
     partition->garbage_bytes += size;
-    if (partition->garbage_bytes >= MIN_GARBAGE_BYTES && is_wasteful(table, partition)) {
-        include(&table->littered, tw_partition_index(entry->hash));
+    if (is_wasteful(table, partition)) {
+        tw_partition_set_add(&table->untidy, tw_partition_index(entry->hash));
     }
 }
 
@@ -284,10 +280,15 @@ static tw_status compact(void *context, size_t index, tw_worker *worker) {
     table->partitions[index]->is_moving = false;
     if (status == TW_OK) {
         tw_partition_clear(table, (uint32_t)index, KEPT_BYTES);
-        status = tw_key_table_load(table, &saved, false);
+        status = tw_key_table_restore(table, (tw_saved){saved.data, saved.size});
     }
     tw_buffer_free(&saved);
     return status;
+}
+
+static tw_status grow_ahead(void *table, size_t index, tw_worker *worker) {
+    (void)worker;
+    return tw_buckets_grow_ahead(table, (uint32_t)index);
 }
 
 tw_status tw_key_table_tidy(tw_key_table *table, tw_worker *lead) {
@@ -299,14 +300,21 @@ tw_status tw_key_table_tidy(tw_key_table *table, tw_worker *lead) {
         }
     }
     tw_partition_set wasteful = 0;
+    tw_partition_set filling = 0;
     size_t held_bytes = 0;
-    for (tw_partition_set rest = take_all(&table->littered); rest; rest &= rest - 1) {
+    size_t owed_count = 0;
+    for (tw_partition_set rest = take_all(&table->untidy); rest; rest &= rest - 1) {
         const tw_partition *partition = table->partitions[first_of(rest)];
         if (is_wasteful(table, partition)) {
             wasteful |= set_of(first_of(rest));
             held_bytes += partition->arena.held_bytes;
+        } else if (partition->low_room && partition->room <= partition->low_room) {
+            filling |= set_of(first_of(rest));
+            owed_count += tw_buckets_owed_count(partition);
         }
     }
+    TW_TRY(filling ? tw_each_partition(filling, owed_count / PLACINGS_PER_ROW_OF_WORK, grow_ahead, table, lead)
+                   : TW_OK);
     return wasteful ? tw_each_partition(wasteful, held_bytes / BYTES_PER_ROW_OF_WORK, compact, table, lead) : TW_OK;
 }
 
