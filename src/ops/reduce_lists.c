@@ -1,9 +1,11 @@
-/* The reducers that list a group's values: tuples and arrays. One pass over the index measures the result, and a second
+/* The reducers that list a group's values: tuples and arrays. One pass over them measures the result, and a second
  * writes it. */
 #include "ops/reducers.h"
 #include "value/array.h"
 #include "value/order_key.h"
 #include "value/tuple.h"
+
+enum { LOOKAHEAD = 8 };
 
 typedef struct {
     bool skips_nones, makes_array, has_floats;
@@ -86,9 +88,8 @@ static tw_status measure(listing *job, const tw_value *value) {
     return job->size < TW_MAX_VIEW_BYTES ? TW_OK : TW_OVER_LIMIT;
 }
 
-static tw_status visit(void *context, const void *key, int64_t weight) {
-    listing *job = context;
-    tw_value value = tw_ranked_value(tw_view_bytes(key));
+static tw_status visit(listing *job, tw_bytes ranked, int64_t weight) {
+    tw_value value = tw_ranked_value(ranked);
     if (value.kind == TW_NONE && job->skips_nones) {
         return TW_OK;
     }
@@ -104,13 +105,38 @@ static tw_status visit(void *context, const void *key, int64_t weight) {
     return TW_OK;
 }
 
+static tw_status visit_key(void *job, const void *key, int64_t weight) {
+    return visit(job, tw_view_bytes(key), weight);
+}
+
+/* A group's ranked values: an index, or else a sorted bag. */
+typedef struct {
+    const tw_ordered_index *index;
+    tw_ranked_item *items;
+    size_t count;
+} ranking;
+
+static tw_status visit_all(listing *job, const ranking *values) {
+    for (size_t at = 0; at < values->count; at++) {
+        __builtin_prefetch(values->items[TW_MIN(at + LOOKAHEAD, values->count - 1)].item);
+        const tw_bagged *item = values->items[at].item;
+        TW_TRY(visit(job, (tw_bytes){item->data, item->size}, item->count));
+    }
+    return values->index ? tw_index_each(values->index, tw_form(TW_STR), visit_key, job) : TW_OK;
+}
+
 tw_status tw_collect(const tw_reduction *self, const tw_entry *group, tw_kind kind, tw_arena *arena, tw_value *out) {
-    const tw_ordered_index *values = tw_accumulator_in(self->values, group);
+    ranking values = {0};
+    if (self->values->kind == TW_ACCUMULATE_BAG) {
+        TW_TRY(tw_sort_bag(self->values, group, arena, &values.items, &values.count));
+    } else {
+        values.index = tw_accumulator_in(self->values, group);
+    }
     listing job = {.skips_nones = self->planned->skips_nones,
                    .makes_array = kind != TW_TUPLE,
                    .has_floats = kind == TW_FLOAT_ARRAY,
                    .rank = 1};
-    TW_TRY(tw_index_each(values, tw_form(TW_STR), visit, &job));
+    TW_TRY(visit_all(&job, &values));
     size_t size = job.size + (job.makes_array ? tw_array_size(job.rank, 0) : TW_TUPLE_HEADER_BYTES);
     char *data = tw_arena_alloc(arena, size);
     TW_TRY_ALLOC(data);
@@ -118,5 +144,5 @@ tw_status tw_collect(const tw_reduction *self, const tw_entry *group, tw_kind ki
     job.at = job.makes_array ? tw_array_begin(data, job.rank, job.extents) : tw_tuple_begin(data, job.count);
     tw_kind array_kind = job.has_floats ? TW_FLOAT_ARRAY : TW_INT_ARRAY;
     *out = (tw_value){.kind = job.makes_array ? array_kind : TW_TUPLE, .as_bytes = {data, size}};
-    return tw_index_each(values, tw_form(TW_STR), visit, &job);
+    return visit_all(&job, &values);
 }

@@ -39,13 +39,16 @@ static const tw_accumulator *accumulator_of_numbers(tw_reducers *self, tw_accumu
                                         .skips_nones = type.is_optional});
 }
 
-/* A quantile that is read only once needs no order. */
+/* Then nothing has to be kept in order. */
+static bool is_read_once(const tw_node *node) {
+    return node->inputs[0]->facts.is_append_only && (node->facts.is_finite || node->group.is_transient);
+}
+
 static void plan_statistic(tw_reducers *all, tw_reduction *self) {
-    const tw_node *node = all->op->node;
     const uint32_t *column = self->planned->arguments.at;
     if (self->planned->kind != TW_REDUCE_QUANTILE) {
         self->values = accumulator_of_numbers(all, TW_ACCUMULATE_MOMENTS, column);
-    } else if (node->inputs[0]->facts.is_append_only && (node->facts.is_finite || node->group.is_transient)) {
+    } else if (is_read_once(all->op->node)) {
         self->values = accumulator_of_numbers(all, TW_ACCUMULATE_PILE, column);
     } else {
         self->values = accumulator_of_numbers(all, TW_ACCUMULATE_ORDER, column);
@@ -96,6 +99,10 @@ static tw_reduction plan_reduction(tw_reducers *all, const tw_planned_reducer *p
     }
     if (tw_is_statistic(planned->kind)) {
         plan_statistic(all, &self);
+        return self;
+    }
+    if ((planned->kind == TW_REDUCE_TUPLE || planned->kind == TW_REDUCE_NDARRAY) && is_read_once(all->op->node)) {
+        self.values = accumulator_for(all, TW_ACCUMULATE_BAG, planned->arguments, 0);
         return self;
     }
     tw_kind argument = input->columns[*planned->arguments.at].type.kind;

@@ -49,7 +49,15 @@ static tw_status offer_view(const tw_accumulator *self, tw_entry *entry, const c
     best->is_set = true;
     return tw_view_keep(&best->key, tw_arena_of(table, entry));
 }
-TW_DEFINE_ADD(offer_views, offer_view)
+TW_DEFINE_ADD(offer_fetched_views, offer_view)
+
+static tw_status offer_views(const tw_accumulator *self, tw_accumulator_input input, tw_grouped_rows groups) {
+    for (uint32_t at = 0; at < groups.count; at++) {
+        const best_view *best = tw_accumulator_in(self, groups.entries[at]);
+        __builtin_prefetch(tw_view_bytes(&best->key).data);
+    }
+    return offer_fetched_views(self, input, groups);
+}
 
 static tw_status save_view(const tw_accumulator *self, const void *state, tw_buffer *out) {
     (void)self;

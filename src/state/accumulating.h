@@ -19,6 +19,7 @@ const tw_accumulator_class *tw_array_sum_class(const tw_accumulator *self);
 const tw_accumulator_class *tw_extreme_class(const tw_accumulator *self);
 const tw_accumulator_class *tw_index_class(const tw_accumulator *self);
 const tw_accumulator_class *tw_sketch_class(const tw_accumulator *self);
+const tw_accumulator_class *tw_bag_class(const tw_accumulator *self);
 const tw_accumulator_class *tw_statistics_class(const tw_accumulator *self);
 
 TW_INLINE tw_arena *tw_arena_of(const tw_key_table *table, const tw_entry *entry) {

@@ -9,6 +9,7 @@ static const tw_accumulator_class *class_of(const tw_accumulator *self) {
         [TW_ACCUMULATE_ORDER] = tw_index_class,     [TW_ACCUMULATE_SKETCH] = tw_sketch_class,
         [TW_ACCUMULATE_STATE] = tw_index_class,     [TW_ACCUMULATE_MOMENTS] = tw_statistics_class,
         [TW_ACCUMULATE_PILE] = tw_statistics_class, [TW_ACCUMULATE_BOOKMARK] = tw_statistics_class,
+        [TW_ACCUMULATE_BAG] = tw_bag_class,
     };
     return finders[self->kind](self);
 }

@@ -2,6 +2,7 @@
 #ifndef TW_STATE_ACCUMULATOR_H
 #define TW_STATE_ACCUMULATOR_H
 
+#include "base/radix_sort.h"
 #include "state/staging.h"
 
 typedef enum {
@@ -17,6 +18,7 @@ typedef enum {
     TW_ACCUMULATE_MOMENTS,  /* A tw_moments. */
     TW_ACCUMULATE_PILE,     /* A tw_pile of sort keys that are words. Retractions must not come. */
     TW_ACCUMULATE_BOOKMARK, /* A place in an order of words, and how many lie before it. */
+    TW_ACCUMULATE_BAG,      /* A tw_pile of tw_bagged. Retractions must not come. */
 } tw_accumulator_kind;
 
 typedef __int128 tw_int_sum __attribute__((aligned(8)));
@@ -26,6 +28,11 @@ typedef struct {
     uint64_t is_error;
     tw_ordered_index changes; /* Signed. The owner empties it when it computes the state. */
 } tw_user_state;
+
+typedef struct {
+    uint32_t size, count;
+    char data[];
+} tw_bagged;
 
 typedef struct {
     tw_accumulator_kind kind;
@@ -79,6 +86,10 @@ void tw_prefetch_orders(const tw_accumulator *self, tw_entry *const *entries, ui
 tw_value tw_accumulated_extreme(const tw_accumulator *self, const tw_entry *entry, bool is_greatest);
 /* Of a least or a greatest whose key is a view. */
 bool tw_accumulator_has_had_retraction(const tw_accumulator *self, const tw_entry *entry);
+
+/* Of a bag: each tw_bagged, in the order of their bytes. The list lies in `arena`. */
+TW_MUST_CHECK tw_status tw_sort_bag(const tw_accumulator *self, const tw_entry *entry, tw_arena *arena,
+                                    tw_ranked_item **items, size_t *count);
 
 /* Of a sketch: about how many distinct values it has had. False if it has had a retraction. */
 bool tw_accumulated_estimate(const tw_accumulator *self, const tw_entry *entry, int64_t *out);

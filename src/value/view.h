@@ -82,6 +82,10 @@ TW_INLINE bool tw_view_equal(const tw_view *left, const tw_view *right) {
 
 TW_INLINE int tw_bytes_compare(tw_bytes left, tw_bytes right) {
     size_t shared = TW_MIN(left.size, right.size);
+    /* Most differ at once, and are spared the call. */
+    if (shared >= sizeof(uint64_t) && tw_load_word(left.data) != tw_load_word(right.data)) {
+        return __builtin_bswap64(tw_load_word(left.data)) < __builtin_bswap64(tw_load_word(right.data)) ? -1 : 1;
+    }
     int order = shared ? memcmp(left.data, right.data, shared) : 0;
     return order ? order : (left.size > right.size) - (left.size < right.size);
 }
