@@ -63,8 +63,18 @@ TW_INLINE bool tw_arrow_may_be_null(const struct ArrowArray *array) { return arr
 
 /* From the second buffer, whose elements have `width` bytes and need not be aligned. */
 TW_INLINE int64_t tw_arrow_integer(const struct ArrowArray *array, int64_t width, bool is_signed, int64_t at) {
+    const char *element = (const char *)array->buffers[1] + (at * width);
     uint64_t word = 0;
-    memcpy(&word, (const char *)array->buffers[1] + (at * width), (size_t)width);
+    /* A copy whose size is no constant stalls the read that follows it. */
+    if (width == sizeof(uint64_t)) {
+        word = tw_load_word(element);
+    } else if (width == sizeof(uint32_t)) {
+        uint32_t half;
+        memcpy(&half, element, sizeof half);
+        word = half;
+    } else {
+        memcpy(&word, element, (size_t)width);
+    }
     int unused_bits = 64 - (8 * (int)width);
     return is_signed ? (int64_t)(word << unused_bits) >> unused_bits : (int64_t)word;
 }

@@ -150,9 +150,57 @@ static tw_status read_member(const members *all, int64_t index, tw_arrow_reading
                          all->first + (whole->layout == TW_ARROW_STRUCTS ? 0 : index), job, out);
 }
 
+/* Numbers with no nulls among them need no check each. Gives the first one's bytes if a list has such, or else NULL. */
+static const char *plain_numbers(const members *all) {
+    const tw_arrow_reader *items = all->whole->children;
+    if (all->whole->layout == TW_ARROW_STRUCTS || all->whole->child_count != 1 || items->dictionary) {
+        return NULL;
+    }
+    bool are_floats = items->layout == TW_ARROW_FLOATS && items->kind == TW_FLOAT && items->width >= 4;
+    bool are_ints = items->layout == TW_ARROW_SIGNED && items->kind == TW_INT && items->width >= 4 && items->scale == 1;
+    const struct ArrowArray *array = items->array;
+    bool is_within = all->first >= 0 && all->count > 0 && all->count <= array->length - all->first;
+    return (are_floats || are_ints) && is_within && tw_arrow_find_null(items, all->first, all->count) < 0
+               ? (const char *)array->buffers[1] + ((array->offset + all->first) * items->width)
+               : NULL;
+}
+
+/* Writes each number as a word, after its kind if they `are_tagged`. */
+TW_INLINE void put_numbers(const members *all, const char *numbers, bool are_tagged, char *out) {
+    tw_kind kind = all->whole->children->kind;
+    bool are_wide = all->whole->children->width == sizeof(int64_t);
+    for (int64_t index = 0, count = all->count; index < count; index++) {
+        union {
+            int64_t wide_int;
+            int32_t narrow_int;
+            double wide;
+            float narrow;
+        } number;
+        if (are_wide) {
+            memcpy(&number, numbers + (index * sizeof(int64_t)), sizeof(int64_t));
+        } else {
+            memcpy(&number, numbers + (index * sizeof(int32_t)), sizeof(int32_t));
+        }
+        if (are_tagged) {
+            *out++ = (char)kind;
+        }
+        out = kind == TW_INT ? tw_array_put_int(out, are_wide ? number.wide_int : number.narrow_int)
+                             : tw_array_put_float(out, are_wide ? number.wide : number.narrow);
+    }
+}
+
 static tw_status read_tuple(const members *all, tw_arrow_reading *job, tw_value *out) {
     tw_type type = all->whole->type;
     TW_TRY(require(job, tw_is_list(type) || all->count == type.item_count, "a list of another length"));
+    const char *numbers = plain_numbers(all);
+    size_t size = TW_TUPLE_HEADER_BYTES + ((size_t)all->count * (1 + sizeof(uint64_t)));
+    if (numbers && size < TW_MAX_VIEW_BYTES) {
+        char *bytes = tw_arena_alloc(job->arena, size);
+        TW_TRY_ALLOC(bytes);
+        put_numbers(all, numbers, true, tw_tuple_begin(bytes, (uint64_t)all->count));
+        *out = (tw_value){.kind = TW_TUPLE, .as_bytes = {bytes, size}};
+        return TW_OK;
+    }
     tw_value *items = TW_ARRAY(job->arena, tw_value, all->count);
     TW_TRY_ALLOC(items);
     for (int64_t index = 0; index < all->count; index++) {
@@ -176,6 +224,11 @@ static tw_status begin_array(const uint64_t *extents, uint32_t rank, tw_arrow_re
 static tw_status read_vector(const members *all, tw_arrow_reading *job, tw_value *out) {
     char *at;
     TW_TRY(begin_array(&(uint64_t){(uint64_t)all->count}, 1, job, out, &at));
+    const char *numbers = plain_numbers(all);
+    if (numbers) {
+        put_numbers(all, numbers, false, at);
+        return TW_OK;
+    }
     for (int64_t index = 0; index < all->count; index++) {
         tw_value element;
         TW_TRY(read_member(all, index, job, &element));

@@ -100,6 +100,21 @@ def test_other_arrow_types_convert(array, hint, expected):
     assert values(pa.concat_arrays([array, array])[len(array) :], hint, is_pulled=False) == expected
 
 
+@pytest.mark.parametrize("kind", ["int16", "int32", "int64", "float32", "float64"])
+def test_lists_of_numbers_of_any_width_are_the_same_keys(kind):
+    number = int if "int" in kind else float
+    lists = [[-3, 0, 7], [], [-(2**15)]] if number is int else [[-1.5, -0.0, float("nan")], [], [float("inf")]]
+    items = pa.array([9, 9, *(item for each in lists for item in each)], kind)[1:]
+    array = pa.ListArray.from_arrays([1, 4, 4, 5], items)
+    for hint, make in [
+        (list[number], tuple),
+        (np.ndarray[tuple[int], np.dtype[number]], lambda x: np.array(x, number)),
+    ]:
+        written = pw.debug.table_from_rows(pw.schema_from_types(v=hint), [(make(each),) for each in lists])
+        read = imported(array, hint)
+        assert len(rows(read.join(written, read.v == written.v).select(read.i))) == len(lists)
+
+
 def test_lists_of_numbers_are_arrays():
     array = pa.array([[1, 2], [3, 4]], pa.list_(pa.int16(), 2))
     for hint, kind in [(Ints, "i"), (np.ndarray, "i"), (np.ndarray[tuple[int], np.dtype[float]], "f")]:
