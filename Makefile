@@ -133,7 +133,7 @@ format:
 REPORT = $(CURDIR)/build/reports/$@.xml
 PYTEST = $(BIN)/python -m pytest --quiet --junitxml=$(REPORT)
 # A sanitizer's report must not be captured, since the process ends with it.
-RANDOM_PLANS = $(PYTEST) --numprocesses=auto --capture=sys tests/random_plans
+RANDOM_PLANS = $(PYTEST) --numprocesses=auto --dist=worksteal --capture=sys tests/random_plans
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 SANITIZED_SCALE ?= 1

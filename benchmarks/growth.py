@@ -33,7 +33,8 @@ def resident_mb() -> int:
 
 
 def describe(times_ms: np.ndarray) -> str:
-    return f"median {np.median(times_ms):.2f} ms, longest {times_ms.max():.1f}, {(times_ms > PAUSE_MS).sum()} over {PAUSE_MS}"
+    pause_count = (times_ms > PAUSE_MS).sum()
+    return f"median {np.median(times_ms):.2f} ms, longest {times_ms.max():.1f}, {pause_count} over {PAUSE_MS}"
 
 
 def main(row_count: int, operator: str) -> None:
