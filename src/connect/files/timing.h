@@ -37,8 +37,8 @@ typedef struct {
     bool has_arrived;
     bool is_renamed;
     bool left_in_a_crowd; /* Whoever took it away may have to queue before the next step. */
-    bool is_rewritten; /* It has done more than grow. */
-    bool must_rest;    /* Its reader has doubts, which the next event or a rest will settle. */
+    bool is_rewritten;    /* It has done more than grow. */
+    bool must_rest;       /* Its reader has doubts, which the next event or a rest will settle. */
     uint32_t write_count;
     uint64_t first_ms, last_ms; /* Of the events since it was read. 0 if there are none. */
 } tw_timing;
