@@ -14,6 +14,7 @@ demo: all
 
 docs: all
 	$(BIN)/python docs/build_reference.py build/reference.html
+	$(BIN)/python docs/draw_chart.py > docs/performance.svg
 
 .PHONY: bench
 bench: all .venv/.check-tools

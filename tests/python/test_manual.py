@@ -344,3 +344,7 @@ def test_udfs(page):
     assert rows(page["domains"]) == [("example.org",)]
     page.run(articles=T("text\nlengthy"), summarise=summarise)
     assert rows(page["summaries"]) == [("len",)]
+
+
+def test_the_chart_shows_the_current_figures():
+    assert runpy.run_path(ROOT / "docs/draw_chart.py")["chart"]() + "\n" == (ROOT / "docs/performance.svg").read_text()
