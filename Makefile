@@ -151,14 +151,14 @@ RUNTIME_thread := libtsan.so
 C_SUITES := test-c-plain test-c-address test-c-thread
 SANITIZED_RANDOM_PLANS := test-random-plans-address test-random-plans-thread
 SUITES := $(C_SUITES) test-c-library test-python test-random-plans $(SANITIZED_RANDOM_PLANS)
-.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-arm64 test-c-arm64 test-installs test-models
+.PHONY: $(BUILDS) $(LINTERS) $(SUITES) test-arm64 test-c-arm64 test-installs test-models test-scarce-memory site-address site-thread
 
 test: $(TOOLS) .venv/.s3-server
 	@$(BIN)/python scripts/run_checks.py $(LINTERS) $(SUITES)
 
 test-long: $(TOOLS)
 	@THALWEG_TEST_SCALE=10 SANITIZED_SCALE=2 PLAIN_CASES= SANITIZED_CASES= SAMPLE_address= SAMPLE_thread= \
-		$(BIN)/python scripts/run_checks.py test-installs test-models test-c-plain test-c-address test-random-plans $(SANITIZED_RANDOM_PLANS)
+		$(BIN)/python scripts/run_checks.py test-installs test-models test-c-plain test-c-address test-scarce-memory test-random-plans $(SANITIZED_RANDOM_PLANS)
 
 test-arm64: test-c-arm64
 
@@ -187,10 +187,16 @@ test-random-plans: all $(TOOLS)
 
 # The interpreter is not instrumented, so the sanitizer is preloaded. Its leak check would report the interpreter's own
 # leaks; the engine's allocator asserts that each run returns every byte.
-$(SANITIZED_RANDOM_PLANS): test-random-plans-%: build-% all
+SANITIZED = $(FIXED_ADDRESSES) env LD_PRELOAD=$$($(CC) -print-file-name=$(RUNTIME_$(1))) PYTHONPATH=build/$(1)/site \
+	ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/random_plans/not_races.txt
+
+site-address site-thread: site-%: build-% all
 	rm -rf build/$*/site
 	cp -R python build/$*/site
 	$(BIN)/cmake --install build/$* --prefix build/$*/site
-	$(FIXED_ADDRESSES) env LD_PRELOAD=$$($(CC) -print-file-name=$(RUNTIME_$*)) PYTHONPATH=build/$*/site \
-		ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/random_plans/not_races.txt \
-		THALWEG_TEST_SCALE=$(SANITIZED_SCALE) THALWEG_TEST_SAMPLE=$(SAMPLE_$*) $(RANDOM_PLANS) -k '$(SANITIZED_CASES)'
+
+$(SANITIZED_RANDOM_PLANS): test-random-plans-%: site-%
+	$(call SANITIZED,$*) THALWEG_TEST_SCALE=$(SANITIZED_SCALE) THALWEG_TEST_SAMPLE=$(SAMPLE_$*) $(RANDOM_PLANS) -k '$(SANITIZED_CASES)'
+
+test-scarce-memory: site-address $(TOOLS)
+	$(call SANITIZED,address) $(PYTEST) --capture=sys -m scarce tests/python/test_scarce_memory.py

@@ -55,7 +55,9 @@ PyObject *twpy_raise_after_waiting(tw_run *run, const tw_error *error) {
         return PyErr_Format(PyExc_TimeoutError, "%s", error->message);
     }
     /* The run's own failure is raised where it was run, which knows its cause. */
-    return tw_run_state_of(run) == TW_RUNNING ? twpy_raise(error) : twpy_raise_status(TW_CLOSED);
+    tw_run_state state = tw_run_state_of(run);
+    bool is_the_calls_own = state == TW_RUNNING || (state != TW_FAILED && error->status == TW_OUT_OF_MEMORY);
+    return is_the_calls_own ? twpy_raise(error) : twpy_raise_status(TW_CLOSED);
 }
 
 PyObject *twpy_catch_up(twpy_plan *self, PyObject *args) {
