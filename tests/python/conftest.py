@@ -1,8 +1,15 @@
 import os
+import signal
 
 import pytest
 
 from thalweg.internals.parse_graph import G
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell's background jobs ignore interrupts, and so would the programs that tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -64,10 +64,7 @@ def test_a_failed_function_keeps_its_frames():
 
 
 @needs_python_311
-def test_an_interrupt_has_only_the_users_frames(request):
-    # A shell's background jobs start with it ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+def test_an_interrupt_has_only_the_users_frames():
     pw.io.subscribe(T("a\n1"), lambda **_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt) as caught:
         pw.run()
